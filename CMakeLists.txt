@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.20)
+project(bodydyn_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(sensor_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+file(GLOB interfaces RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
+  DEPENDENCIES geometry_msgs sensor_msgs std_msgs)
+
+ament_python_install_package(bodydyn PACKAGE_DIR src/bodydyn)
+
+foreach(executable force_plate bsip imu_chain capacity simulator replay demo)
+  configure_file(cmake/executable.py.in "executables/${executable}" @ONLY
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+                     GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/executables/${executable}"
+    DESTINATION lib/${PROJECT_NAME})
+endforeach()
+
+install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,37 @@
+"""The array type, and the check that callers' arrays go through."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bodydyn.errors import InputError
+
+Array = NDArray[Any]
+
+
+def shaped(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Array:
+    """A C-ordered float copy of `values`, which must have `shape`; None admits any length."""
+    try:
+        array = np.array(values, dtype=float, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from error
+    if array.shape != shape and (
+        array.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, array.shape))
+    ):
+        wanted = ", ".join("n" if n is None else str(n) for n in shape)
+        raise InputError(f"{name} must have shape ({wanted}), not {array.shape}.")
+    return array
+
+
+def finite(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Array:
+    """As `shaped`, and without NaN or infinity."""
+    array = shaped(name, values, shape)
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinite values; give finite numbers only.")
+    return array
+
+
+def rms_length(vectors: Array) -> float:
+    """The root mean square of the rows' lengths."""
+    return float(np.sqrt(np.mean(np.sum(vectors**2, axis=-1))))
