@@ -1,0 +1,5 @@
+"""Bodies: their joints, limits and inertia."""
+
+from bodydyn.model.body import Body
+
+__all__ = ["Body"]

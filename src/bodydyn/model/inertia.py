@@ -1,0 +1,56 @@
+"""The ten inertial parameters, in pinocchio's order, and their 4×4 pseudo-inertia.
+
+The parameters are m, m cx, m cy, m cz, Ixx, Ixy, Iyy, Ixz, Iyz, Izz about the frame's origin.
+A real body has them exactly when its pseudo-inertia is positive definite (Wensing 2018).
+"""
+
+import numpy as np
+
+from bodydyn.arrays import Array
+
+_LOWER = np.tril_indices(3)
+
+
+def to_pseudo(parameters: Array) -> Array:
+    rotational = np.zeros((3, 3))
+    rotational[_LOWER] = rotational.T[_LOWER] = parameters[4:]
+    pseudo = np.empty((4, 4))
+    pseudo[:3, :3] = 0.5 * np.trace(rotational) * np.eye(3) - rotational
+    pseudo[:3, 3] = pseudo[3, :3] = parameters[1:4]
+    pseudo[3, 3] = parameters[0]
+    return pseudo
+
+
+def from_pseudo(pseudo: Array) -> Array:
+    rotational = np.trace(pseudo[:3, :3]) * np.eye(3) - pseudo[:3, :3]
+    return np.concatenate([[pseudo[3, 3]], pseudo[:3, 3], rotational[_LOWER]])
+
+
+def from_central(mass: float, pose: Array, inertia: Array) -> Array:
+    """From a 3×3 inertia about the centre of mass, whose frame has `pose`."""
+    return frame_map(pose) @ np.concatenate([[mass, 0, 0, 0], inertia[_LOWER]])
+
+
+def to_central(parameters: Array) -> tuple[float, Array, Array]:
+    """The mass, its centre, and the 3×3 inertia about that centre."""
+    mass, centre = float(parameters[0]), parameters[1:4] / parameters[0]
+    spread = to_pseudo(parameters)[:3, :3] - mass * np.outer(centre, centre)
+    return mass, centre, np.trace(spread) * np.eye(3) - spread
+
+
+def frame_map(child_in_parent: Array) -> Array:
+    """The 10×10 matrix that takes parameters in the child frame to the parent's."""
+    pose = child_in_parent
+    return np.column_stack([from_pseudo(pose @ to_pseudo(unit) @ pose.T) for unit in np.eye(10)])
+
+
+def made_possible(parameters: Array) -> Array:
+    """The same mass and centre, with every principal spread at least 1 mm and 1 % of the widest."""
+    mass, centre, inertia = to_central(parameters)
+    spreads, axes = np.linalg.eigh(0.5 * np.trace(inertia) * np.eye(3) - inertia)
+    least = max(1e-6 * mass, 1e-4 * spreads[-1])
+    if spreads[0] >= least:
+        return parameters
+    pseudo = to_pseudo(parameters)
+    pseudo[:3, :3] = (axes * np.maximum(spreads, least)) @ axes.T + mass * np.outer(centre, centre)
+    return from_pseudo(pseudo)

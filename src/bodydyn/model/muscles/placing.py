@@ -1,0 +1,27 @@
+"""From a library's own world to the fixed frame."""
+
+import numpy as np
+import pinocchio as pin
+
+from bodydyn.arrays import Array
+from bodydyn.model.dynamics import LinkState
+
+
+class Placing:
+    """Turns the world so that its gravity points down z, then puts it at the base pose."""
+
+    def __init__(self, base_pose: Array, own_gravity: Array) -> None:
+        strength, down = np.linalg.norm(own_gravity), np.array([0.0, 0.0, -1.0])
+        upright = (
+            pin.Quaternion.FromTwoVectors(own_gravity, down).matrix() if strength else np.eye(3)
+        )
+        self._rotation, self._origin = base_pose[:3, :3] @ upright, base_pose[:3, 3]
+        self._both = np.kron(np.eye(2), self._rotation)
+        self.gravity = strength * down @ self._rotation
+        """In the library's world, where a tilted base makes it lean."""
+
+    def points(self, own: Array) -> Array:
+        return own @ self._rotation.T + self._origin
+
+    def link(self, position: Array, jacobian: Array, drift: Array) -> LinkState:
+        return LinkState(self.points(position), self._both @ jacobian, self._both @ drift)

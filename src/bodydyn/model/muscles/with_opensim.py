@@ -1,0 +1,162 @@
+"""OpenSim models, with coupled coordinates folded into those that they follow."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import opensim
+
+from bodydyn.arrays import Array
+from bodydyn.errors import InputError
+from bodydyn.model.body import JointLimits
+from bodydyn.model.dynamics import Dynamics, LinkState, MuscleState
+from bodydyn.model.muscles.placing import Placing
+
+STEP = 1e-4  # rad or m, of central differences
+
+
+def load(source: str, base_pose: Array) -> "OpenSimModel":
+    opensim.Logger.removeFileSink()
+    opensim.Logger.setLevelString("error")  # it warns of every mesh that it cannot find
+    return OpenSimModel(opensim.Model(source), base_pose)
+
+
+def _vector(values: Array) -> opensim.Vector:
+    return opensim.Vector.createFromMat(np.array(values, dtype=float))
+
+
+class OpenSimModel:
+    """Links are bodies and markers. Locked coordinates stay where they are."""
+
+    def __init__(self, model: opensim.Model, base_pose: Array) -> None:
+        self._placing = Placing(base_pose, model.getGravity().to_numpy())
+        model.setGravity(opensim.Vec3(*self._placing.gravity))
+        self._model, self._state = model, model.initSystem()
+        state = self._state
+        self._own = [
+            c for c in model.getCoordinateSet() if not (c.getLocked(state) or c.isDependent(state))
+        ]
+        self.joints = [coordinate.getName() for coordinate in self._own]
+        ranges = np.array([[c.getRangeMin(), c.getRangeMax()] for c in self._own]).reshape(-1, 2)
+        self.limits = JointLimits(*ranges.T, *np.full((2, len(self._own)), np.nan))
+        self._couplers = [self._coupler(c) for c in model.getConstraintSet() if c.isEnforced(state)]
+
+        muscles = model.getMuscles()
+        self._muscles = [muscles.get(i) for i in range(muscles.getSize())]
+        self.muscles = [muscle.getName() for muscle in self._muscles]
+        self._speeds = np.array(
+            [m.getMaxContractionVelocity() * m.getOptimalFiberLength() for m in self._muscles]
+        )
+        self._points = {
+            marker.getName(): (marker.getParentFrame(), marker.get_location())
+            for marker in model.getMarkerSet()
+        } | {body.getName(): (body, opensim.Vec3(0)) for body in model.getBodySet()}
+        self.links = list(self._points)
+        self.last_link = model.getBodySet().get(model.getNumBodies() - 1).getName()
+
+    def _coupler(
+        self, constraint: opensim.Constraint
+    ) -> tuple[opensim.Coordinate, list[int], opensim.Function, float]:
+        coupler = opensim.CoordinateCouplerConstraint.safeDownCast(constraint)
+        names = coupler.getIndependentCoordinateNames() if coupler else None
+        leaders = [names.get(i) for i in range(names.getSize())] if names else []
+        if not leaders or not set(leaders) <= set(self.joints):
+            raise InputError(
+                f"The constraint '{constraint.getName()}' is not supported; only couplers that "
+                "follow free coordinates are. Disable it in the model."
+            )
+        follower = self._model.getCoordinateSet().get(coupler.getDependentCoordinateName())
+        indices = [self.joints.index(name) for name in leaders]
+        return follower, indices, coupler.getFunction(), coupler.get_scale_factor()
+
+    def _pose(self, positions: Array) -> Array:
+        """Set the positions, and return all of Simbody's."""
+        state = self._state
+        for coordinate, position in zip(self._own, positions):
+            coordinate.setValue(state, position, False)
+        for follower, leaders, function, factor in self._couplers:
+            follower.setValue(
+                state, factor * function.calcValue(_vector(positions[leaders])), False
+            )
+        self._model.realizePosition(state)
+        return state.getQ().to_numpy()
+
+    def _pose_and_lengths(self, positions: Array) -> Array:
+        every = self._pose(positions)
+        return np.concatenate([every, [muscle.getLength(self._state) for muscle in self._muscles]])
+
+    def dynamics(self, positions: Array, velocities: Array, links: Sequence[str]) -> Dynamics:
+        model, state, matter = self._model, self._state, self._model.getMatterSubsystem()
+        # Differences of all lengths at once are far quicker than OpenSim's moment-arm solver.
+        slopes = np.column_stack(
+            [
+                self._pose_and_lengths(positions + step) - self._pose_and_lengths(positions - step)
+                for step in STEP * np.eye(len(positions))
+            ]
+        ) / (2 * STEP)
+        slopes[np.abs(slopes) < 1e-9] = 0.0
+        ahead, behind = (self._pose(positions + sign * STEP * velocities) for sign in (1, -1))
+        bend = (ahead + behind - 2 * self._pose(positions)) / STEP**2
+
+        def as_speeds(rates: Array) -> Array:
+            speeds = opensim.Vector()
+            matter.multiplyByNInv(state, False, _vector(rates), speeds)
+            return speeds.to_numpy()
+
+        coupling = np.column_stack([as_speeds(rates) for rates in slopes[: state.getNQ()].T])
+        acceleration = as_speeds(bend)
+        state.setU(_vector(coupling @ velocities))
+        model.realizeVelocity(state)
+        mass_matrix, bias = opensim.Matrix(), opensim.Vector()
+        matter.calcM(state, mass_matrix)
+        weights = model.getGravityForce().getBodyForces(state)
+        matter.calcResidualForceIgnoringConstraints(
+            state, opensim.Vector(), weights, _vector(acceleration), bias
+        )
+        states = {link: self._link(link, coupling, acceleration) for link in links}
+        least, greatest = self._forces(0.0), self._forces(1.0)
+        return Dynamics(
+            states,
+            coupling.T @ mass_matrix.to_numpy() @ coupling,
+            bias.to_numpy() @ coupling,
+            MuscleState(
+                -slopes[state.getNQ() :].T, least, np.maximum(greatest, least), self._speeds
+            ),
+        )
+
+    def _link(self, link: str, coupling: Array, acceleration: Array) -> LinkState:
+        frame, location = self._points[link]
+        matter, state = self._model.getMatterSubsystem(), self._state
+        body = frame.getMobilizedBodyIndex()
+        station = frame.findTransformInBaseFrame().shiftFrameStationToBase(location)
+        matrix = opensim.Matrix()
+        matter.calcFrameJacobian(state, body, station, matrix)
+        jacobian = np.roll(matrix.to_numpy(), 3, axis=0)  # Simbody has rotation first
+        bias = matter.calcBiasForFrameJacobian(state, body, station)
+        drift = np.concatenate([bias.get(1).to_numpy(), bias.get(0).to_numpy()])
+        position = frame.findStationLocationInGround(state, location).to_numpy()
+        return self._placing.link(position, jacobian @ coupling, drift + jacobian @ acceleration)
+
+    def _forces(self, activation: float) -> Array:
+        """Tendon forces with the fibres in equilibrium. Each muscle clamps to its own least."""
+        state = self._state
+        for muscle in self._muscles:
+            muscle.setActivation(state, activation)
+        try:
+            self._model.equilibrateMuscles(state)
+        except RuntimeError as error:
+            raise InputError(
+                f"OpenSim finds no muscle equilibrium in this pose: {error}"
+            ) from error
+        self._model.realizeDynamics(state)
+        return np.maximum([muscle.getTendonForce(state) for muscle in self._muscles], 0.0)
+
+    def skeleton(self) -> Array:
+        ends = [
+            [
+                frame.findBaseFrame().getPositionInGround(self._state).to_numpy()
+                for frame in (j.getParentFrame(), j.getChildFrame())
+            ]
+            for j in self._model.getJointSet()
+            if j.getParentFrame().findBaseFrame().getName() != "ground"
+        ]
+        return self._placing.points(np.reshape(ends, (-1, 2, 3)))

@@ -1,0 +1,5 @@
+"""Sampled signals: clocks, resampling and filtering."""
+
+from bodydyn.signals.series import Series
+
+__all__ = ["Series"]

@@ -1,0 +1,82 @@
+"""A signal with its own stamps, and the buffer in which one grows."""
+
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodydyn.arrays import Array, finite, shaped
+from bodydyn.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """`values` (samples, channels) at increasing `times` (samples,), in seconds."""
+
+    times: Array
+    values: Array
+
+    def __post_init__(self) -> None:
+        times = finite("times", self.times, (None,))
+        object.__setattr__(self, "times", times)
+        object.__setattr__(self, "values", shaped("values", self.values, (len(times), None)))
+        backward = np.flatnonzero(np.diff(times) <= 0)
+        if len(backward):
+            i = backward[0]
+            raise InputError(
+                f"Time must increase, but {times[i + 1]} s follows {times[i]} s. "
+                "Remove repeated samples, or write the times with more digits."
+            )
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @property
+    def duration(self) -> float:
+        return float(self.times[-1] - self.times[0]) if len(self) else 0.0
+
+    @property
+    def rate(self) -> float:
+        """The mean number of samples a second."""
+        return (len(self) - 1) / self.duration if len(self) > 1 else 0.0
+
+    def at(self, times: Array) -> Array:
+        """Linear interpolation, holding the end values outside."""
+        return np.column_stack([np.interp(times, self.times, column) for column in self.values.T])
+
+    def where(self, keep: Array) -> "Series":
+        return Series(self.times[keep], self.values[keep])
+
+    def complete(self) -> "Series":
+        """Without the samples that lack a value."""
+        return self.where(np.isfinite(self.values).all(axis=1))
+
+    def covers(self, times: Array, longest_gap: float, margin: float = 0.0) -> Array:
+        """Which `times` lie at least `margin` inside a stretch that has no long gap."""
+        if not len(self):
+            return np.zeros(len(times), bool)
+        breaks = np.flatnonzero(np.diff(self.times) > longest_gap)
+        starts, ends = self.times[np.append(0, breaks + 1)], self.times[np.append(breaks, -1)]
+        stretch = np.maximum(np.searchsorted(starts, times, side="right") - 1, 0)
+        return (times >= starts[stretch] + margin) & (times <= ends[stretch] - margin)
+
+
+class Buffer:
+    """Collects samples compactly. The caller appends them in time order."""
+
+    def __init__(self, channels: int) -> None:
+        self._channels, self._numbers = channels, array("d")
+
+    def __len__(self) -> int:
+        return len(self._numbers) // (1 + self._channels)
+
+    def append(self, time: float, values: Iterable[float]) -> None:
+        """A sample that is not later than the last is left out."""
+        if not self._numbers or time > self._numbers[-1 - self._channels]:
+            self._numbers.append(time)
+            self._numbers.extend(values)
+
+    def series(self) -> Series:
+        rows = np.array(self._numbers).reshape(-1, 1 + self._channels)
+        return Series(rows[:, 0], rows[:, 1:])
