@@ -1,0 +1,11 @@
+"""What a body can do: the sets of its velocities, accelerations, forces and reachable places."""
+
+from bodydyn.capacity import human, robot
+from bodydyn.capacity.compilation import warm_up
+from bodydyn.capacity.ellipsoid import Ellipsoid
+from bodydyn.capacity.polytope import Polytope
+from bodydyn.capacity.problem import Limit
+from bodydyn.capacity.queries import Margin, Reach
+from bodydyn.capacity.size import Ball
+
+__all__ = ["Ball", "Ellipsoid", "Limit", "Margin", "Polytope", "Reach", "human", "robot", "warm_up"]

@@ -1,0 +1,174 @@
+"""Vertices, faces and half-spaces of a bounded set of any dimension."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.capacity.kernel import simplex, solid
+from bodydyn.capacity.kernel.creases import creases
+from bodydyn.capacity.problem import Problem
+from bodydyn.errors import LimitError, SolverError
+
+# By the set's own dimension. Beyond these, a hull takes many seconds.
+MOST_VERTICES = {2: 50_000, 3: solid.MOST_VERTICES, 4: 6000, 5: 1200, 6: 400}
+
+# The kernel holds the interpreter lock, so one workspace serves every thread.
+_workspace = cache(solid.Workspace)
+
+
+class Hull(NamedTuple):
+    """As the attributes of `Polytope`."""
+
+    vertices: Array
+    faces: Array
+    normals: Array
+    offsets: Array
+    volume: float
+
+
+def half_spaces_only(normals: Array, offsets: Array, volume: float) -> Hull:
+    """For a set without vertices."""
+    d = normals.shape[1]
+    return Hull(np.zeros((0, d)), np.zeros((0, d), int), normals, offsets, volume)
+
+
+def bounded_hull(problem: Problem, tolerance: float) -> Hull:
+    frame = problem.frame
+    rank, d = len(frame.heights), problem.dimension
+    if rank == d == 3:
+        start = problem.start
+        outcome, hull = solid.solid_hull(
+            frame.tableaux,
+            frame.orders,
+            start.limits,
+            start.task_scale,
+            *frame[1:5],
+            tolerance,
+            *_workspace().arrays,
+        )
+        if outcome == simplex.DONE:
+            return Hull(*hull)
+        if outcome == solid.TOO_MANY:
+            raise _too_many(rank)
+        # Rounding tangled the faces. Qhull merges such faces, at a higher price.
+
+    centre = frame.corners.mean(axis=0)
+    to_round = frame.axes[:rank] / frame.heights[:, None]
+    if rank >= 2:
+        vertices, facets, planes, volume = _refine(problem, centre, to_round, tolerance)
+    else:
+        vertices, facets, volume = frame.corners, np.arange(2 * rank)[:, None], 1.0
+        planes = np.array([[-1.0, 0.5], [1.0, 0.5]]) if rank else np.zeros((0, 1))
+
+    normals = planes[:, :-1] @ to_round
+    lengths = np.linalg.norm(normals, axis=1)
+    normals /= lengths[:, None]
+    offsets = planes[:, -1] / lengths + normals @ centre
+    if rank == d:
+        faces = _wound_outward(facets, (vertices - centre) @ to_round.T, np.linalg.det(to_round))
+        return Hull(vertices, faces, normals, offsets, volume * float(np.prod(frame.heights)))
+    across = np.vstack([frame.axes[rank:], -frame.axes[rank:]])
+    return Hull(
+        vertices,
+        _both_sides(facets, rank, d),
+        np.vstack([normals, across]),
+        np.concatenate([offsets, across @ centre]),
+        0.0,
+    )
+
+
+def _refine(
+    problem: Problem, centre: Array, to_round: Array, tolerance: float
+) -> tuple[Array, Array, Array, float]:
+    """Alternate Qhull with one programme per new facet, until no facet has anything beyond it."""
+    from scipy.spatial import ConvexHull, QhullError
+
+    rank = len(to_round)
+    exact = max(10.0 * solid.EXACT, 100.0 * problem.frame.noise)
+    points = problem.frame.corners
+    if rank > 3 and tolerance == 0.0:
+        # Cheap probes show at once when the vertices are too many, and save rounds otherwise.
+        probes = np.random.default_rng(0).normal(size=(4 * MOST_VERTICES[rank], rank))
+        points = np.vstack([points, problem.extreme_points(probes @ to_round)[1]])
+    final: set[bytes] = set()
+    known = 0
+    while True:
+        points = points[_distinct((points - centre) @ to_round.T, 0.1 * exact)]
+        if len(points) == known:
+            break
+        if len(points) > MOST_VERTICES[rank]:
+            raise _too_many(rank)
+        known = len(points)
+        try:
+            hull = ConvexHull((points - centre) @ to_round.T, qhull_options="Qt Q12 C-1e-11")
+        except QhullError as error:
+            raise SolverError(
+                "The vertices lie too nearly in common planes to be joined into faces. "
+                "Give a small tolerance, or use the queries, which need no faces."
+            ) from error
+        new = [plane for plane in _unique_rows(hull.equations) if plane.tobytes() not in final]
+        final.update(plane.tobytes() for plane in new)
+        planes = np.reshape(new, (-1, rank + 1))
+        farthest = problem.extreme_points(planes[:, :-1] @ to_round)[1]
+        gains = np.sum(((farthest - centre) @ to_round.T) * planes[:, :-1], axis=1) + planes[:, -1]
+        points = np.vstack(
+            [points, farthest[gains > np.maximum(exact, -tolerance * planes[:, -1])]]
+        )
+
+    used, facets = np.unique(hull.simplices, return_inverse=True)
+    planes = hull.equations * np.append(np.ones(rank), -1.0)
+    return points[used], facets.reshape(-1, rank), planes, hull.volume
+
+
+def _distinct(points: Array, distance: float) -> Array:
+    """Indices of the points that are not within `distance` of an earlier one."""
+    from scipy.spatial import cKDTree
+
+    # Exact repeats go first, since thousands of them would make millions of pairs.
+    firsts = np.sort(np.unique(np.round(points / distance), axis=0, return_index=True)[1])
+    pairs = cKDTree(points[firsts]).query_pairs(distance, output_type="ndarray")
+    return np.delete(firsts, pairs[:, 1])
+
+
+def _unique_rows(equations: Array) -> Array:
+    """Qhull lists the simplices of one facet together, each with the facet's plane."""
+    return equations[np.append(True, np.any(equations[1:] != equations[:-1], axis=1))]
+
+
+def _wound_outward(faces: Array, about_centre: Array, handedness: float) -> Array:
+    if faces.shape[1] > 1:
+        inward = np.linalg.det(about_centre[faces]) * np.sign(handedness) < 0
+        faces[inward, :2] = faces[inward, 1::-1]
+    return faces
+
+
+def _both_sides(facets: Array, rank: int, d: int) -> Array:
+    """A set that lacks one dimension is a sheet: a fan from vertex 0, seen from each side."""
+    if rank != d - 1 or rank == 0:
+        return np.zeros((0, d), int)
+    fan = np.insert(facets[np.all(facets != 0, axis=1)], 0, 0, axis=1)
+    return np.vstack([fan, fan[:, [1, 0, *range(2, d)]]])
+
+
+def sharp_edges(hull: Hull, rank: int) -> Array:
+    """For a set of dimension `rank`, in at most three."""
+    if rank < 2:
+        return np.array([[0, 1]])[:rank]
+    if hull.faces.shape[1] == 2:
+        return hull.faces
+    if rank == 3:
+        return creases(hull.faces, hull.normals, len(hull.vertices))
+    fan = hull.faces[: len(hull.faces) // 2]
+    pairs = np.sort(np.vstack([fan[:, :2], fan[:, 1:], fan[:, ::2]]), axis=1)
+    sides, counts = np.unique(pairs, axis=0, return_counts=True)
+    return sides[counts == 1]
+
+
+def _too_many(rank: int) -> LimitError:
+    return LimitError(
+        f"This {rank}-dimensional set has over {MOST_VERTICES[rank]} vertices, too many to list. "
+        "Its queries still work (support, reach, margin, inscribed_ball, volume); to draw it, "
+        "use three rows of the Jacobian."
+    )

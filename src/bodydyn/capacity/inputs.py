@@ -1,0 +1,67 @@
+"""Checks on the arguments of the metrics, cheap enough for a call that takes microseconds."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bodydyn.arrays import Array, finite, shaped
+from bodydyn.capacity.kernel.feasible import drop_faint_lines, drop_noise, first_disorder
+from bodydyn.errors import InputError
+
+
+def matrix(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Array:
+    """A finite array whose rounding noise, such as a Jacobian's 1e-17, is set to zero."""
+    array = shaped(name, values, shape)
+    return array if drop_noise(array.reshape(-1)) else finite(name, array, shape)
+
+
+def jacobian(values: ArrayLike, joints: int | None = None) -> Array:
+    array = matrix("J", values, (None, joints))
+    if not 1 <= len(array) <= 6 or array.shape[1] == 0:
+        raise InputError(
+            f"J must have 1 to 6 rows and a column for each joint, not shape {array.shape}."
+        )
+    drop_faint_lines(array)
+    return array
+
+
+def optional(name: str, values: ArrayLike | None, count: int) -> Array:
+    """Zeros when not given."""
+    return np.zeros(count) if values is None else matrix(name, values, (count,))
+
+
+def limits(name: str, lower: ArrayLike, upper: ArrayLike, count: int) -> tuple[Array, Array]:
+    """Infinite limits are allowed."""
+    low, high = shaped(f"{name}_min", lower, (count,)), shaped(f"{name}_max", upper, (count,))
+    i = first_disorder(low, high)
+    if i >= 0:
+        raise InputError(
+            f"{name}_min[{i}] is {low[i]} and {name}_max[{i}] is {high[i]}, which admits no "
+            "value. Give the lower limits first, and infinity where there is none."
+        )
+    return low, high
+
+
+def weights(name: str, upper: ArrayLike, count: int) -> Array:
+    """The upper limits, which are an ellipsoid's half-axes."""
+    values = finite(name, upper, (count,))
+    if (values < 0).any():
+        raise InputError(f"{name} holds upper limits, and none may be negative.")
+    return values
+
+
+def moment_arms(values: ArrayLike, joints: int | None = None) -> Array:
+    array = matrix("N", values, (joints, None))
+    if not array.size:
+        raise InputError("N is empty; give a row for each joint and a column for each muscle.")
+    return array
+
+
+def through_inertia(task: Array, mass_matrix: ArrayLike) -> Array:
+    """J M⁻¹."""
+    n = task.shape[1]
+    try:
+        return np.linalg.solve(matrix("M", mass_matrix, (n, n)).T, task.T).T
+    except np.linalg.LinAlgError:
+        raise InputError(
+            "M is singular: some joint moves no mass. Give its links an inertia, or leave it out."
+        ) from None

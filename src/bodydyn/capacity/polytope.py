@@ -1,0 +1,187 @@
+"""The polytope that every metric returns."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bodydyn.arrays import Array, finite, shaped
+from bodydyn.capacity import queries, size
+from bodydyn.capacity.hull import Hull, bounded_hull, half_spaces_only, sharp_edges
+from bodydyn.capacity.inputs import matrix
+from bodydyn.capacity.kernel import simplex
+from bodydyn.capacity.problem import Problem, combine
+from bodydyn.capacity.unbounded import unbounded_hull
+from bodydyn.errors import InputError, LimitError
+
+
+class Polytope:
+    """A convex set in a task space of 1 to 6 dimensions, made by `capacity.robot` or `.human`.
+
+    Nothing is computed until it is asked for. A `tolerance` affects only what is listed: the
+    listed hull lies inside the set, and holds it when enlarged by that share.
+    """
+
+    def __init__(self, problem: Problem, tolerance: float = 0.0) -> None:
+        if not 0.0 <= tolerance < 1.0:
+            raise InputError(
+                f"tolerance is a share of the set's size, from 0 to below 1, not {tolerance}."
+            )
+        problem.check_size()
+        self._problem, self._tolerance = problem, float(tolerance)
+
+    @property
+    def dimension(self) -> int:
+        """Of the task space."""
+        return self._problem.dimension
+
+    @property
+    def status(self) -> Literal["bounded", "unbounded", "empty"]:
+        if self._problem.start.outcome == simplex.EMPTY:
+            return "empty"
+        return "bounded" if self._problem.frame.outcome == simplex.DONE else "unbounded"
+
+    @property
+    def affine_dimension(self) -> int | None:
+        """Less than `dimension` for a flat set; None unless the set is bounded."""
+        return len(self._problem.frame.heights) if self.status == "bounded" else None
+
+    @property
+    def vertices(self) -> Array:
+        """(n, d); none unless bounded. Raises `LimitError` where they are too many to list."""
+        return self._surface.vertices
+
+    @property
+    def faces(self) -> Array:
+        """(f, d) vertex indices, wound outward. A set that lacks one dimension has two sides."""
+        return self._surface.faces
+
+    @property
+    def edges(self) -> Array:
+        """(e, 2) vertex indices, without the diagonals that cut a facet into triangles. Up to 3-D."""
+        if self.dimension > 3:
+            raise LimitError("Edges are listed in up to three dimensions; use projected() first.")
+        return sharp_edges(self._surface, self.affine_dimension or 0)
+
+    @property
+    def normals(self) -> Array:
+        """Unit rows; the set is normals @ x <= offsets. For a solid, row i is face i's plane."""
+        return self._hull.normals
+
+    @property
+    def offsets(self) -> Array:
+        return self._hull.offsets
+
+    @property
+    def volume(self) -> float:
+        """0 when flat or empty. Sampled where the vertices are too many; see `volume_error`."""
+        return self._volume[0]
+
+    @property
+    def volume_error(self) -> float:
+        """The standard error of a sampled `volume`, and otherwise 0."""
+        return self._volume[1]
+
+    def support(self, directions: ArrayLike) -> Array:
+        """The largest u . x for each row u, or for one u. inf where unbounded, -inf if empty."""
+        rows = finite("directions", np.atleast_2d(directions), (None, self.dimension))
+        values = np.full(len(rows), -np.inf)
+        if self._problem.start.outcome != simplex.EMPTY:
+            bounded, points = self._problem.extreme_points(rows)
+            values = np.where(bounded, np.sum(rows * points, axis=1), np.inf)
+        return values if np.ndim(directions) == 2 else values[0]
+
+    def reach(self, direction: ArrayLike, origin: ArrayLike | None = None) -> queries.Reach:
+        """The largest force, velocity and so on exactly along `direction`, and what limits it."""
+        line = matrix("direction", direction, (self.dimension,))
+        if not line.any():
+            raise InputError("direction is zero; give a vector with a length.")
+        start = np.zeros(self.dimension) if origin is None else self._point("origin", origin)
+        return queries.reach(self._problem, start, line)
+
+    def margin(self, point: ArrayLike) -> queries.Margin:
+        """Whether `point` is feasible, the share of the limits it leaves, and which decide."""
+        return queries.least_effort(self._problem, self._point("point", point))[0]
+
+    def inscribed_ball(self, centre: ArrayLike | None = None) -> size.Ball:
+        """The largest ball inside, anywhere or about `centre` (negative if that is outside)."""
+        about = None if centre is None else self._point("centre", centre)
+        if self.status == "empty":
+            return size.Ball(np.full(self.dimension, np.nan), np.nan)
+        if self._too_many:
+            return size.searched_ball(self._problem, about)
+        return size.ball_within(self.normals, self.offsets, about)
+
+    def within(self, normals: ArrayLike, offsets: ArrayLike) -> "Polytope":
+        """The part of the set with normals @ x <= offsets."""
+        planes = matrix("normals", normals, (None, self.dimension))
+        upper = finite("offsets", offsets, (len(planes),))
+        part = self._problem.restricted(planes, np.full(len(planes), -np.inf), upper, "half-space")
+        return Polytope(part, self._tolerance)
+
+    def clipped(self, extent: float) -> "Polytope":
+        """The part with every coordinate within ±extent, which is how to draw an unbounded set."""
+        axes = np.eye(self.dimension)
+        return self.within(np.vstack([axes, -axes]), np.full(2 * self.dimension, extent))
+
+    def projected(self, axes: ArrayLike) -> "Polytope":
+        """The shadow of the set on the rows of `axes`."""
+        rows = matrix("axes", shaped("axes", axes, (None, self.dimension)), (None, None))
+        if not 1 <= len(rows) <= self.dimension:
+            raise InputError(f"axes needs 1 to {self.dimension} rows, not {len(rows)}.")
+        return Polytope(self._problem.mapped(rows), self._tolerance)
+
+    def __and__(self, other: "Polytope") -> "Polytope":
+        """The intersection."""
+        return self._combined(other, True) if isinstance(other, Polytope) else NotImplemented
+
+    def __add__(self, other: "Polytope") -> "Polytope":
+        """The Minkowski sum."""
+        return self._combined(other, False) if isinstance(other, Polytope) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"<Polytope in {self.dimension}-D, {self.status}>"
+
+    def _combined(self, other: "Polytope", intersect: bool) -> "Polytope":
+        if other.dimension != self.dimension:
+            raise InputError(
+                f"A set in {self.dimension} dimensions cannot be joined with one in "
+                f"{other.dimension}. Use the same rows of both Jacobians."
+            )
+        problem = combine(self._problem, other._problem, intersect)
+        return Polytope(problem, min(self._tolerance, other._tolerance))
+
+    def _point(self, name: str, values: ArrayLike) -> Array:
+        return matrix(name, values, (self.dimension,))
+
+    @property
+    def _surface(self) -> Hull:
+        if self.status == "bounded":
+            return self._hull
+        return half_spaces_only(np.zeros((0, self.dimension)), np.zeros(0), 0.0)
+
+    @cached_property
+    def _hull(self) -> Hull:
+        status = self.status
+        if status == "bounded":
+            return bounded_hull(self._problem, self._tolerance)
+        if status == "unbounded":
+            return unbounded_hull(self._problem, self._tolerance)
+        axis = np.eye(1, self.dimension)
+        return half_spaces_only(np.vstack([axis, -axis]), -np.ones(2), 0.0)
+
+    @cached_property
+    def _too_many(self) -> bool:
+        try:
+            return self._surface is None
+        except LimitError:
+            return True
+
+    @cached_property
+    def _volume(self) -> tuple[float, float]:
+        if self.status == "bounded" and self.affine_dimension != self.dimension:
+            return 0.0, 0.0
+        if self._too_many:
+            return size.sampled_volume(self._problem)
+        return float(self._hull.volume), 0.0

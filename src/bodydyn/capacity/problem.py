@@ -1,0 +1,216 @@
+"""The one form that every capacity set takes, and the programmes over it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.capacity.kernel import feasible, frame, simplex
+from bodydyn.errors import LimitError, SolverError
+
+MOST_VARIABLES = 2000  # joints, muscles and half-spaces together
+MOST_TABLEAU_ENTRIES = 2**17
+
+
+class Limit(NamedTuple):
+    """One bound that a result rests against."""
+
+    kind: str
+    """"torque", "velocity", "position", "muscle force", "muscle velocity" or "half-space"."""
+    number: int
+    """Which joint, muscle or half-space, from 0."""
+    side: str
+    """"lower" or "upper"."""
+    operand: int
+    """Which of the sets joined by & or + it belongs to, from 0."""
+
+
+class Start(NamedTuple):
+    """A scaled tableau at a point of the set; see `kernel.simplex`."""
+
+    outcome: int
+    tableau: Array
+    order: Array
+    limits: Array
+    task_scale: Array
+    units: Array
+    rounding: float
+
+
+class Frame(NamedTuple):
+    """The flat that a bounded set spans; see `kernel.frame.span`."""
+
+    outcome: int
+    corners: Array
+    axes: Array
+    heights: Array
+    noise: float
+    tableaux: Array
+    orders: Array
+
+
+class Optimum(NamedTuple):
+    """`value` is -inf for an empty set. `duals` are its rates of change with the variables."""
+
+    value: float
+    variables: Array
+    duals: Array
+
+
+Group = tuple[str, int, int]  # kind ("" for a variable that is no limit), count, operand
+
+
+class Problem:
+    """The set {task y + task_offset : lower <= (y, rows y + row_offset) <= upper}."""
+
+    def __init__(
+        self,
+        task: Array,
+        task_offset: Array,
+        rows: Array,
+        row_offset: Array,
+        lower: Array,
+        upper: Array,
+        groups: Sequence[Group] = (),
+    ) -> None:
+        self.task, self.task_offset = np.ascontiguousarray(task), task_offset
+        self.rows, self.row_offset = np.ascontiguousarray(rows), row_offset
+        self.lower, self.upper, self.groups = lower, upper, groups
+        self.dimension, self.width = task.shape
+
+    @cached_property
+    def start(self) -> Start:
+        start = Start(
+            *feasible.start(
+                self.task, self.task_offset, self.rows, self.row_offset, self.lower, self.upper
+            )
+        )
+        _check(start.outcome)
+        return start
+
+    @cached_property
+    def frame(self) -> Frame:
+        """Only for a set that is not empty."""
+        start = self.start
+        spanned = Frame(*frame.span(*start[1:5], start.rounding))
+        _check(spanned.outcome)
+        return spanned
+
+    def check_size(self) -> None:
+        entries = (len(self.rows) + self.dimension + 1) * (self.width + 1)
+        if len(self.lower) > MOST_VARIABLES or entries > MOST_TABLEAU_ENTRIES:
+            raise LimitError(
+                f"A set of {self.width} variables and {len(self.rows)} constraints is beyond the "
+                f"limit ({MOST_VARIABLES} together, a product of {MOST_TABLEAU_ENTRIES}). "
+                "Leave out joints or muscles that do not move the link."
+            )
+
+    def extreme_points(self, directions: Array) -> tuple[Array, Array]:
+        """Per direction, whether it is bounded, and the farthest vertex or else a ray."""
+        outcomes, points = simplex.extreme_points(
+            *self.start[1:5], np.ascontiguousarray(directions)
+        )
+        _check(outcomes.max(initial=simplex.DONE))
+        return outcomes == simplex.DONE, points
+
+    def maximise(self) -> Optimum:
+        """For a one-dimensional task."""
+        start = self.start
+        if start.outcome == simplex.EMPTY:
+            return Optimum(-np.inf, np.full(len(self.lower), np.nan), np.zeros(len(self.lower)))
+        outcome, value, variables, duals = simplex.optimum(*start[1:5])
+        _check(outcome)
+        if outcome == simplex.UNBOUNDED:
+            value, duals = np.inf, 0.0 * duals
+        return Optimum(value, variables * start.units, duals / start.units)
+
+    def limits_pressed(self, duals: Array) -> tuple[Limit, ...]:
+        """The limits whose duals are not zero. Surplus duals at the end are ignored."""
+        pressed, first = [], 0
+        for kind, count, operand in self.groups:
+            if kind:
+                pressed += [
+                    Limit(kind, int(i), "upper" if duals[first + i] > 0 else "lower", operand)
+                    for i in np.flatnonzero(duals[first : first + count])
+                ]
+            first += count
+        return tuple(pressed)
+
+    def restricted(self, normals: Array, lower: Array, upper: Array, kind: str = "") -> "Problem":
+        """The part of the set with lower <= normals x <= upper."""
+        return Problem(
+            self.task,
+            self.task_offset,
+            np.vstack([self.rows, product(normals, self.task)]),
+            np.concatenate([self.row_offset, normals @ self.task_offset]),
+            np.concatenate([self.lower, lower]),
+            np.concatenate([self.upper, upper]),
+            [*self.groups, (kind, len(normals), 0)],
+        )
+
+    def mapped(self, matrix: Array) -> "Problem":
+        """The image of the set under a linear map."""
+        return Problem(
+            product(matrix, self.task),
+            matrix @ self.task_offset,
+            self.rows,
+            self.row_offset,
+            self.lower,
+            self.upper,
+            self.groups,
+        )
+
+
+def product(left: Array, right: Array) -> Array:
+    """left @ right, with exact zeros where the terms cancel."""
+    result = left @ right
+    result[np.abs(result) < 1e-13 * (np.abs(left) @ np.abs(right))] = 0.0
+    return result
+
+
+def combine(a: Problem, b: Problem, intersect: bool) -> Problem:
+    """The intersection or the Minkowski sum, over the variables of both sets."""
+    d = a.dimension if intersect else 0
+    height_a, height = len(a.rows), len(a.rows) + len(b.rows)
+    rows = np.zeros((height + d, a.width + b.width))
+    rows[:height_a, : a.width], rows[height_a:height, a.width :] = a.rows, b.rows
+    if intersect:
+        rows[height:, : a.width], rows[height:, a.width :] = a.task, -b.task
+    gap = (b.task_offset - a.task_offset)[:d]
+
+    def joined(of_a: Array, of_b: Array) -> Array:
+        parts = of_a[: a.width], of_b[: b.width], of_a[a.width :], of_b[b.width :], gap
+        return np.concatenate(parts)
+
+    shift = 1 + max(operand for _, _, operand in a.groups)
+    columns_a, rows_a = _split_groups(a, 0)
+    columns_b, rows_b = _split_groups(b, shift)
+    return Problem(
+        np.concatenate([a.task, 0.0 * b.task if intersect else b.task], axis=1),
+        a.task_offset if intersect else a.task_offset + b.task_offset,
+        rows,
+        np.concatenate([a.row_offset, b.row_offset, 0.0 * gap]),
+        joined(a.lower, b.lower),
+        joined(a.upper, b.upper),
+        [*columns_a, *columns_b, *rows_a, *rows_b, ("", d, 0)],
+    )
+
+
+def _split_groups(problem: Problem, shift: int) -> tuple[list[Group], list[Group]]:
+    of_columns: list[Group] = []
+    of_rows: list[Group] = []
+    first = 0
+    for kind, count, operand in problem.groups:
+        (of_columns if first < problem.width else of_rows).append((kind, count, operand + shift))
+        first += count
+    return of_columns, of_rows
+
+
+def _check(outcome: int) -> None:
+    if outcome == simplex.STALLED:
+        raise SolverError(
+            "The simplex method did not finish. Check that the matrices and limits are in "
+            "consistent units."
+        )
