@@ -1,0 +1,179 @@
+"""The robot scene: an arm bolted to a force plate, and a load cell to calibrate the plate with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.errors import InputError
+from bodydyn.model.body import Body
+from bodydyn.model.pose import from_xyz_rpy, wrench_map
+from bodydyn.signals.series import Series
+from bodydyn.sim import arm
+from bodydyn.sim.sensors import PlateFaults, Sensor
+
+PLATE_SIZE = (0.6, 0.4)  # m
+CELL_HEIGHT = 0.06  # m
+LONGEST_MOTION = 3600.0  # s
+
+
+@dataclass(frozen=True, eq=False)
+class _Setting:
+    """How things stand from `since` until the next change."""
+
+    since: float = -np.inf
+    arm_on_plate: bool = True
+    loaded: bool = False
+    sweep: arm.Sweep | None = None
+    cell_pose: Array | None = None
+
+
+class RobotScene:
+    """Time starts at zero with the arm at rest on the plate, and moves on with `advance`.
+
+    Changes take effect at the present time. The same seed and calls give the same samples.
+    """
+
+    def __init__(self, seed: int = 0, plate_rate: float = 500.0) -> None:
+        of_arm, of_plate, self._of_motion, *of_sensors = (
+            np.random.default_rng(child) for child in np.random.SeedSequence(seed).spawn(10)
+        )
+        self.time = 0.0
+        self.urdf = arm.nominal_urdf()
+        self.joints = Body(self.urdf).joints
+        *self._urdfs, self._payload_mass = arm.true_urdfs(of_arm)
+        self._mechanics = [arm.Mechanics(text) for text in self._urdfs]
+        self._friction = of_arm.uniform(0.5, 1.5, (2, 7)) * [0.5, 0.5, 0.4, 0.4, 0.15, 0.15, 0.1]
+        self._settings = [_Setting()]
+
+        faults, random = PlateFaults(of_plate), iter(of_sensors)
+        self._sensors = {
+            "plate": Sensor(
+                lambda times: faults.distort(self.true_wrench(times)),
+                plate_rate, 0.006, next(random),
+                np.repeat([6.0, 1.5], 3), np.repeat([0.5, 0.1], 3),
+            ),
+            "load_cell": Sensor(self._cell_force, 200, 0.015, next(random), [0] * 3, 0.2),
+            "encoders": Sensor(self._positions, 100, 0.001, next(random), [0] * 7, 5e-5),
+            "torques": Sensor(self._torques, 250, 0.002, next(random), [0.1] * 7, 0.05),
+        }  # fmt: skip
+        bias, noise = np.repeat([0.05, np.radians(0.3)], 3), np.repeat([0.03, 0.002], 3)
+        for link, rate, delay in zip(arm.IMU_LINKS, (100, 120, 80), (0.002, 0.003, 0.004)):
+            signal = partial(self.true_imu, link)
+            self._sensors[link] = Sensor(signal, rate, delay, next(random), bias, noise)
+
+    def advance(self, seconds: float) -> dict[str, Series]:
+        """The new samples of "plate", "load_cell", "encoders", "torques" and each IMU's link."""
+        self.time += seconds
+        return {name: sensor.read(self.time) for name, sensor in self._sensors.items()}
+
+    @property
+    def moving(self) -> bool:
+        sweep = self._settings[-1].sweep
+        return sweep is not None and self.time < sweep.start + sweep.duration
+
+    @property
+    def true_urdf(self) -> str:
+        return self._urdfs[self._settings[-1].loaded]
+
+    @property
+    def payload_mass(self) -> float:
+        """Of what the arm now holds."""
+        return self._payload_mass * self._settings[-1].loaded
+
+    def clear_plate(self) -> None:
+        """Take the arm and the load cell off the plate."""
+        self._change(arm_on_plate=False, cell_pose=None)
+
+    def mount_arm(self) -> None:
+        self._change(arm_on_plate=True, cell_pose=None)
+
+    def place_load_cell(self, x: float, y: float, angle: float) -> Array:
+        """Clear the plate, stand the cell there and push it about. Returns its sensing origin."""
+        if not (abs(x) <= PLATE_SIZE[0] / 2 and abs(y) <= PLATE_SIZE[1] / 2):
+            raise InputError(
+                f"({x}, {y}) is off the plate. Keep x within ±{PLATE_SIZE[0] / 2} m and y within "
+                f"±{PLATE_SIZE[1] / 2} m."
+            )
+        pose = from_xyz_rpy([x, y, CELL_HEIGHT, 0, 0, angle])
+        self._change(arm_on_plate=False, cell_pose=pose)
+        return pose[:3, 3]
+
+    def play_motion(self, duration: float) -> None:
+        """Mount the arm, and sweep its joints from rest to rest, differently each time."""
+        if not 2 * arm.RAMP <= duration <= LONGEST_MOTION:
+            raise InputError(
+                f"A motion lasts {2 * arm.RAMP:g} to {LONGEST_MOTION:g} s, not {duration}."
+            )
+        sweep = arm.Sweep(self._of_motion, self.time, duration)
+        self._change(arm_on_plate=True, cell_pose=None, sweep=sweep)
+
+    def hold_payload(self, loaded: bool) -> None:
+        self._change(loaded=loaded)
+
+    def _change(self, **changes: object) -> None:
+        if self.moving:
+            raise InputError("The arm is moving; wait until it has come to rest.")
+        self._settings.append(replace(self._settings[-1], since=self.time, **changes))  # type: ignore[arg-type]
+
+    def true_motion(self, times: Array) -> Array:
+        """(3, samples, 7): position, velocity and acceleration."""
+        flat = self._piecewise(times, 21, lambda s, t: np.hstack(list(_motion(s, t))))
+        return flat.reshape(-1, 3, 7).transpose(1, 0, 2)
+
+    def true_wrench(self, times: Array) -> Array:
+        def wrench(setting: _Setting, part: Array) -> Array:
+            if setting.arm_on_plate:
+                return self._mechanics[setting.loaded].loads(_motion(setting, part))[:, :6]
+            if setting.cell_pose is None:
+                return np.zeros((len(part), 6))
+            return _push(setting, part) @ wrench_map(setting.cell_pose)[:, :3].T
+
+        return self._piecewise(times, 6, wrench)
+
+    def true_imu(self, link: str, times: Array) -> Array:
+        return self._piecewise(times, 6, lambda s, t: self._mechanics[0].imu(link, _motion(s, t)))
+
+    def _positions(self, times: Array) -> Array:
+        return self._piecewise(times, 7, lambda s, t: _motion(s, t)[0])
+
+    def _cell_force(self, times: Array) -> Array:
+        return self._piecewise(times, 3, _push)
+
+    def _torques(self, times: Array) -> Array:
+        def torques(setting: _Setting, part: Array) -> Array:
+            motion = _motion(setting, part)
+            friction = self._friction[0] * motion[1] + self._friction[1] * np.sign(motion[1])
+            return self._mechanics[setting.loaded].loads(motion)[:, 6:] + friction
+
+        return self._piecewise(times, 7, torques)
+
+    def _piecewise(
+        self, times: Array, channels: int, signal: Callable[[_Setting, Array], Array]
+    ) -> Array:
+        values, left = np.empty((len(times), channels)), np.ones(len(times), bool)
+        for setting in reversed(self._settings):
+            if not left.any():
+                break
+            if (own := left & (times >= setting.since)).any():
+                values[own] = signal(setting, times[own])
+                left &= ~own
+        return values
+
+
+def _motion(setting: _Setting, times: Array) -> Array:
+    motion = setting.sweep.offsets(times) if setting.sweep else np.zeros((3, len(times), 7))
+    motion[0] += arm.HOME
+    return motion
+
+
+def _push(setting: _Setting, times: Array) -> Array:
+    """A person leaning on the cell and working it round in circles; in the cell's axes."""
+    if setting.cell_pose is None:
+        return np.zeros((len(times), 3))
+    turn = 2 * np.pi * (times - setting.since)
+    shear = 80 + 20 * np.sin(0.37 * turn)
+    down = 400 + 120 * np.sin(0.6 * turn) + 40 * np.sin(2.3 * turn)
+    return np.column_stack([shear * np.cos(turn), shear * np.sin(turn), down])
