@@ -1,0 +1,6 @@
+"""Files in and out."""
+
+from bodydyn.formats.reading import read_recording
+from bodydyn.formats.recording import PlateRecording, SensorRecording
+
+__all__ = ["PlateRecording", "SensorRecording", "read_recording"]

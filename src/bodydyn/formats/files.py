@@ -1,0 +1,40 @@
+"""Reading within a size limit, and writing so that a failure loses nothing."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from bodydyn.errors import InputError, LimitError, StorageError
+
+MOST_BYTES = 2**30
+
+
+def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
+    try:
+        if path.stat().st_size > most:
+            raise LimitError(f"'{path}' is larger than the limit of {most // 2**20} MiB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read '{path}': {error.strerror}.") from error
+
+
+def read_text(path: Path, most: int = MOST_BYTES) -> str:
+    try:
+        return read_bytes(path, most).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"'{path}' is not UTF-8 text; save it as UTF-8.") from error
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Afterwards the file is the old one or the new one, whatever happens meanwhile."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+            draft = Path(folder) / path.name
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise StorageError(f"Cannot write '{path}': {error.strerror}.") from error

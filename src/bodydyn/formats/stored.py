@@ -1,0 +1,46 @@
+"""Stored results: YAML with a kind, a format version, the date and where they came from."""
+
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from bodydyn import __version__
+from bodydyn.errors import InputError
+from bodydyn.formats.files import read_bytes, read_text, write_whole
+
+MOST_BYTES = 2**24
+
+
+def save(
+    path: Path, kind: str, version: int, provenance: dict[str, Any], content: dict[str, Any]
+) -> None:
+    """What was there before is kept beside it, as NAME.previous.yaml."""
+    document = {
+        "kind": kind,
+        "format": version,
+        "date": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "provenance": {"bodydyn": __version__, **provenance},
+        **content,
+    }
+    text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    if path.is_file():
+        write_whole(path.with_suffix(".previous" + path.suffix), read_bytes(path, MOST_BYTES))
+    write_whole(path, text.encode())
+
+
+def load(path: Path, kind: str, newest_version: int) -> dict[str, Any]:
+    text = read_text(path, MOST_BYTES)
+    try:
+        document = yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"'{path}' is damaged: {' '.join(str(error).split())}") from error
+    if not isinstance(document, dict) or document.get("kind") != kind:
+        raise InputError(f"'{path}' is not a {kind}: it lacks the line 'kind: {kind}'.")
+    if document.get("format") not in range(1, newest_version + 1):
+        raise InputError(
+            f"'{path}' has format {document.get('format')}, and this bodydyn reads up to "
+            f"{newest_version}. Upgrade bodydyn."
+        )
+    return document

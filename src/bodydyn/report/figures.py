@@ -1,0 +1,55 @@
+"""Figures of signals and of a plate's errors."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from bodydyn.arrays import Array
+from bodydyn.signals.series import Series
+
+MAGNIFIED = 5
+
+
+def new_figure(height: float) -> Figure:
+    return Figure(figsize=(9, height), layout="constrained")
+
+
+def literal(text: str) -> str:
+    """A user's name, kept from matplotlib's formulae and from its hiding of legend entries."""
+    return ("\u200b" * text.startswith("_") + text).replace("$", r"\$")
+
+
+def cop_map(
+    size: Sequence[float], sites: Array, checks: Mapping[str, tuple[Array, Array]]
+) -> Figure:
+    """A panel for each title, from true and measured centres of pressure in metres."""
+    figure = new_figure(3.4)
+    row = figure.subplots(1, len(checks), sharey=True)
+    for axes, (title, (truth, points)) in zip(row, checks.items()):
+        corner = (-500 * size[0], -500 * size[1])
+        axes.add_patch(Rectangle(corner, 1e3 * size[0], 1e3 * size[1], color="0.93", zorder=0))
+        axes.plot(*1e3 * sites[:, :2].T, "s", color="0.55", label="calibration site")
+        shown = truth + MAGNIFIED * (points - truth)
+        axes.plot(*1e3 * truth.T, ".", ms=2, color="k", label="true")
+        axes.plot(*1e3 * shown.T, ".", ms=2, color="C3", label=f"measured, error × {MAGNIFIED}")
+        axes.set(title=title, xlabel="x (mm)", aspect="equal", xlim=np.array([-570, 570]) * size[0])
+    figure.axes[0].set_ylabel("y (mm)")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
+
+
+def traces(panels: Mapping[str, Series], names: Sequence[str]) -> Figure:
+    """One panel for each label, over a shared time axis, with a line for each of `names`."""
+    figure = new_figure(1.0 + 2.0 * len(panels))
+    column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    start = min(series.times[0] for series in panels.values())
+    for axes, (label, series) in zip(column, panels.items()):
+        values = np.where(np.isfinite(series.values), series.values, np.nan)
+        lines = axes.plot(series.times - start, values, linewidth=1.1)
+        axes.set_ylabel(literal(label))
+        axes.grid(alpha=0.3)
+    column[-1].set_xlabel("time (s)")
+    figure.legend(lines, map(literal, names), loc="outside right upper")
+    return figure

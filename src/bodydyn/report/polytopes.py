@@ -1,0 +1,70 @@
+"""Figures of convex sets in one, two and three dimensions."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+from scipy.spatial import ConvexHull
+
+from bodydyn.arrays import Array
+from bodydyn.report.figures import literal, new_figure
+
+
+class Solid(NamedTuple):
+    label: str
+    vertices: Array
+    faces: Array
+    colour: Any
+
+
+def polytope_views(solids: Sequence[Solid], axis_labels: Sequence[str]) -> Figure:
+    """A plane view, or for three axes a perspective one and the shadow on each plane."""
+    figure = new_figure(7.0 if len(axis_labels) == 3 else 4.5)
+    if len(axis_labels) == 3:
+        _perspective(figure.add_subplot(2, 2, 1, projection="3d"), solids, axis_labels)
+        for place, pair in enumerate(([0, 2], [1, 2], [0, 1]), 2):
+            _shadow(figure.add_subplot(2, 2, place), solids, pair, axis_labels)
+    else:
+        _shadow(figure.subplots(), solids, list(range(len(axis_labels))), axis_labels)
+    patches = [Patch(color=solid.colour, alpha=0.6, label=literal(solid.label)) for solid in solids]
+    figure.legend(handles=patches, loc="outside lower center", ncols=3)
+    return figure
+
+
+def _perspective(axes: Any, solids: Sequence[Solid], labels: Sequence[str]) -> None:
+    for solid in solids:
+        if len(solid.faces):
+            triangles = solid.vertices[solid.faces]
+            axes.add_collection3d(
+                Poly3DCollection(triangles, facecolors=solid.colour, alpha=0.3, shade=True)
+            )
+        else:
+            axes.plot(*solid.vertices.T, "o-", color=solid.colour)
+    points = np.vstack([solid.vertices for solid in solids])
+    middle, half = (points.max(0) + points.min(0)) / 2, np.ptp(points, axis=0).max() / 2 or 1.0
+    for name, label, centre in zip("xyz", labels, middle):
+        axes.set(**{f"{name}label": label, f"{name}lim": (centre - half, centre + half)})
+    axes.locator_params(nbins=4)
+    axes.set_box_aspect((1, 1, 1), zoom=0.9)
+
+
+def _shadow(axes: Any, solids: Sequence[Solid], columns: list[int], labels: Sequence[str]) -> None:
+    for solid in solids:
+        points = np.zeros((len(solid.vertices), 2))
+        points[:, : len(columns)] = solid.vertices[:, columns]
+        if (
+            len(points) > 2
+            and np.linalg.matrix_rank(points - points[0], 1e-9 * np.ptp(points)) == 2
+        ):
+            points = points[ConvexHull(points).vertices]
+        axes.fill(*points.T, color=solid.colour, alpha=0.2)
+        axes.plot(
+            *np.vstack([points, points[:1]]).T, color=solid.colour, marker="o" * (len(points) < 3)
+        )
+    axes.plot(0, 0, "k+")
+    axes.set(**dict(zip(("xlabel", "ylabel"), (labels[c] for c in columns))))
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.grid(alpha=0.3)

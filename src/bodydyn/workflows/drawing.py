@@ -1,0 +1,40 @@
+"""How large to draw a capacity set, and what to draw of an unbounded one."""
+
+import numpy as np
+
+from bodydyn.capacity import Ellipsoid, Polytope
+
+COLOURS = {
+    "velocity": (0.2, 0.55, 0.95),
+    "acceleration": (0.2, 0.75, 0.45),
+    "force": (0.95, 0.45, 0.15),
+    "reachable": (0.7, 0.4, 0.9),
+    "force_sum": (0.9, 0.25, 0.4),
+    "force_intersection": (0.9, 0.75, 0.15),
+}
+
+
+def colour_of(metric_name: str) -> tuple[float, float, float]:
+    return COLOURS[metric_name.removesuffix("_ellipsoid")]
+
+
+def typical_size(shape: Polytope | Ellipsoid) -> float | None:
+    """A round number near the set's usual radius, which its long or endless axes do not sway."""
+    if isinstance(shape, Ellipsoid):
+        reaches = shape.radii
+    else:
+        axes = np.eye(shape.dimension)
+        reaches = np.abs(shape.support(np.vstack([axes, -axes])))
+        if shape.status == "unbounded":  # along no axis need it be bounded
+            reaches = np.append(reaches, [abs(shape.reach(u).value) for u in (*axes, *-axes)])
+    reaches = reaches[np.isfinite(reaches) & (reaches > 1e-12)]
+    if not len(reaches):
+        return None
+    size = float(np.median(reaches))
+    steps = 10 ** np.floor(np.log10(size)) * np.array([1, 2, 5, 10])
+    return float(steps[np.argmin(np.abs(np.log(steps / size)))])
+
+
+def drawable(shape: Polytope, extent: float) -> Polytope:
+    """The set itself, or its part within ±extent if it is unbounded."""
+    return shape.clipped(extent) if shape.status == "unbounded" else shape
