@@ -1,0 +1,28 @@
+# Real sensors, for lab.launch.py. Copy this file, edit it, and give it as params:=FILE.
+# docs/reference.md lists every parameter. Poses are x, y, z, roll, pitch, yaw in the fixed frame.
+/**/force_plate:
+  ros__parameters:
+    plate_pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]   # the centre of the top surface, z up
+    plate_size: [0.6, 0.4]                       # m
+    least_load: 20.0                             # N; below it there is no centre of pressure
+    calibration_url: file://${ROS_HOME}/bodydyn_ros/${NAME}.yaml
+
+/**/bsip:
+  ros__parameters:
+    plate_pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]   # as for force_plate
+    base_pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]    # of the URDF's root link
+    cutoff: 4.0                                  # Hz; several times the motion's own frequency
+
+/**/imu_chain:
+  ros__parameters:
+    imu_topics: [imu/data_raw]                   # each message's frame_id is a link of the URDF
+    floating_base: false
+    base_pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+    # start: [elbow=1.57]                        # rad; joints left out start at zero
+
+/**/capacity:
+  ros__parameters:
+    base_pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+    metrics: [velocity, acceleration, force]
+    # link: tool0                                # without it, the last link
+    # effort_limits: [elbow=40]                  # where the URDF has none, or to derate a joint

@@ -1,0 +1,1 @@
+"""The nodes. Nothing else in bodydyn imports ROS."""

@@ -1,0 +1,168 @@
+"""A session in the simulated lab, through its services and topics alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import WrenchStamped
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, String
+from std_srvs.srv import SetBool, Trigger
+
+from bodydyn.arrays import Array
+from bodydyn.plate import centre_of_pressure
+from bodydyn.ros import convert
+from bodydyn.ros.demo.client import Client
+from bodydyn.signals.series import Series
+from bodydyn_ros.msg import Polytope
+from bodydyn_ros.srv import (
+    Identify,
+    PlaceLoadCell,
+    PlayMotion,
+    QueryCapacity,
+    Recalibrate,
+    RecordSite,
+    StartRecording,
+)
+
+# x, y and the angle at which the cell happens to stand
+SITES = (
+    (0, 0, 0.3),
+    (0.22, 0.14, -0.2),
+    (-0.22, 0.14, 2.0),
+    (-0.22, -0.14, 0.9),
+    (0.22, -0.14, -2.6),
+)
+CHECKS = ((0.15, -0.07, 0), (-0.2, 0.03, 0), (0.08, 0.13, 0), (-0.1, -0.12, 0))
+MOTION_SECONDS = 12.0
+STEPS = 8 + len(SITES)
+
+
+@dataclass(frozen=True)
+class PlateCheck:
+    """Centres of pressure, at places that are not among the sites."""
+
+    measured: Array
+    true: Array
+
+
+@dataclass(frozen=True)
+class Capability:
+    """Of the arm at rest, by one model."""
+
+    polytope: Polytope
+    lift: float
+    """N straight up."""
+    true_urdf: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    before: PlateCheck
+    after: PlateCheck
+    recalibration: Recalibrate.Response
+    identification: Identify.Response
+    true_payload: float
+    capabilities: dict[str, Capability]
+    """By "URDF", "identified" and "with payload"."""
+    rest_pose: JointState
+    imu_angles: Series
+    true_angles: Series
+
+
+def run_scenario(client: Client, announce: Callable[[str], None] = lambda step: None) -> Outcome:
+    """`announce` is called `STEPS` times, with what is about to be done."""
+    announce("Waiting for the nodes")
+    client.first(WrenchStamped, "wrench")
+    client.first(JointState, "imu_joint_states")
+    capabilities = {"URDF": _capability(client, lambda polytope: True)}
+
+    announce("Taring the empty plate")
+    client.call(Trigger, "simulator/clear_plate")
+    client.call(Trigger, "force_plate/tare")
+    announce("Measuring the plate's error")
+    before = _check_plate(client)
+    for number, site in enumerate(SITES, 1):
+        announce(f"Recording site {number} of {len(SITES)}")
+        client.call(
+            RecordSite, "force_plate/record_site", position=_place(client, site), duration=2.5
+        )
+    announce("Recalibrating, and measuring the error again")
+    recalibration = client.call(Recalibrate, "force_plate/recalibrate")
+    after = _check_plate(client)
+
+    with (
+        client.listening(JointState, "imu_joint_states") as estimated,
+        client.listening(JointState, "truth/joint_states") as true,
+    ):
+        announce("Recording the empty arm")
+        _record(client, "empty")
+        announce("Identifying the arm")
+        client.call(Identify, "bsip/identify", recordings=["empty"])
+        empty = capabilities["identified"] = _capability(
+            client, lambda polytope: polytope.identified
+        )
+        announce("Recording the arm with its payload")
+        client.call(SetBool, "simulator/hold_payload", data=True)
+        _record(client, "loaded")
+
+    announce("Finding the payload")
+    found = client.call(
+        Identify, "bsip/identify", recordings=["loaded"], baseline="empty", payload_link="hand"
+    )
+    capabilities["with payload"] = _capability(
+        client, lambda polytope: abs(min(polytope.offsets) - min(empty.polytope.offsets)) > 1.0
+    )
+    return Outcome(
+        before,
+        after,
+        recalibration,
+        found,
+        client.first(Float64, "truth/payload_mass", latched=True).data,
+        capabilities,
+        true[-1],
+        _series(estimated, lambda state: state.position),
+        _series(true, lambda state: state.position),
+    )
+
+
+def _series(messages: Sequence[Any], values: Callable[[Any], Sequence[float]]) -> Series:
+    return Series(np.array([*map(convert.seconds, messages)]), np.array([*map(values, messages)]))
+
+
+def _place(client: Client, site: Sequence[float]) -> Any:
+    x, y, angle = map(float, site)
+    return client.call(PlaceLoadCell, "simulator/place_load_cell", x=x, y=y, angle=angle).position
+
+
+def _check_plate(client: Client) -> PlateCheck:
+    pairs = []
+    for place in CHECKS:
+        _place(client, place)
+        with (
+            client.listening(WrenchStamped, "wrench") as measured,
+            client.listening(WrenchStamped, "truth/wrench") as true,
+        ):
+            client.wait_until(lambda: len(true) >= 100 and len(measured) >= 100, "wrenches")
+        wrench, truth = (_series(heard, convert.wrench_values) for heard in (measured, true))
+        truth = truth.where(wrench.covers(truth.times, 0.02))
+        pairs.append([wrench.at(truth.times), truth.values])
+    return PlateCheck(*centre_of_pressure(np.concatenate(pairs, axis=1)))
+
+
+def _record(client: Client, name: str) -> None:
+    client.call(Trigger, "simulator/mount_arm")
+    client.call(StartRecording, "bsip/start_recording", name=name)
+    client.call(PlayMotion, "simulator/play_motion", duration=MOTION_SECONDS)
+    client.call(Trigger, "bsip/stop_recording")
+
+
+def _capability(client: Client, is_current: Callable[[Polytope], bool]) -> Capability:
+    return Capability(
+        client.first(Polytope, "capacity/force", is_current),
+        client.call(
+            QueryCapacity, "capacity/query", metric="force", direction=[0.0, 0.0, 1.0]
+        ).reach,
+        client.first(String, "truth/robot_description", latched=True).data,
+    )

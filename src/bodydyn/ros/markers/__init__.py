@@ -1,0 +1,1 @@
+"""What the nodes draw in RViz, all in the fixed frame and so without TF."""

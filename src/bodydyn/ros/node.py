@@ -1,0 +1,136 @@
+"""What every node shares: settings, diagnostics, and callbacks that an error cannot kill."""
+
+import inspect
+import traceback
+from collections.abc import Callable, Iterable
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos_overriding_options import QoSOverridingOptions
+from rclpy.task import Future
+
+from bodydyn.errors import BodydynError, SolverError
+from bodydyn.ros import parameters
+from bodydyn.ros.diagnostics import Diagnostics, Stream
+from bodydyn.ros.parameters import parameter
+from bodydyn.ros.worker import Worker
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+STREAM_DEPTH = 2000  # two seconds at 1 kHz
+
+Settings = TypeVar("Settings")
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class InputSettings:
+    fixed_frame: str = parameter("world", "The frame, z up, of poses and markers.")
+    reliable_inputs: bool = parameter(
+        False, "Ask for reliable delivery, which loses nothing but hears no best-effort publisher."
+    )
+
+
+class LabNode(Node, Generic[Settings]):
+    def __init__(self, name: str, settings: type[Settings]) -> None:
+        super().__init__(name)
+        self.settings: Settings = parameters.declare(self, settings)
+        parameters.on_change(self, lambda: self.settings, self.adopt)
+        self.diagnostics = Diagnostics(self, self.problems)
+        self._worker = Worker()
+        # Services that wait must not hold up anything else, including themselves.
+        self._waiting = ReentrantCallbackGroup()
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.every(1.0, self.diagnostics.publish)
+
+    def adopt(self, settings: Settings) -> None:
+        """Take changed parameters, or refuse them by raising a `BodydynError`."""
+        self.settings = settings
+
+    def problems(self) -> Iterable[str]:
+        """What is wrong at the moment, for the diagnostics."""
+        return ()
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> Any:
+        """A timer that runs on, even while simulated time stands still."""
+        guarded = self._guarded(callback.__name__, callback)
+        return self.create_timer(seconds, guarded, clock=self._steady)
+
+    def listen(
+        self, kind: type, topic: str, callback: Callable[[Any], None], depth: int = STREAM_DEPTH
+    ) -> Stream:
+        """Subscribe to a sensor."""
+        reliable = getattr(self.settings, "reliable_inputs", False)
+        reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        stream, guarded = Stream(self.resolve_topic_name(topic)), self._guarded(topic, callback)
+
+        def receive(message: Any) -> None:
+            stream.note()
+            guarded(message)
+
+        self.create_subscription(
+            kind,
+            topic,
+            receive,
+            QoSProfile(depth=depth, reliability=reliability),
+            qos_overriding_options=QoSOverridingOptions.with_default_policies(),
+        )
+        self.diagnostics.streams.append(stream)
+        return stream
+
+    def listen_latched(self, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+        guarded = self._guarded(topic, callback)
+        self.create_subscription(kind, topic, lambda message: guarded(message), LATCHED)
+
+    def serve(self, kind: type, name: str, handler: Callable[[Any, Any], Any]) -> None:
+        """`handler` fills the response and returns its message, or raises. It may be async."""
+
+        async def answer(request: Any, response: Any) -> Any:
+            try:
+                outcome = handler(request, response)
+                response.message = await outcome if inspect.isawaitable(outcome) else outcome
+                response.success = True
+            except Exception as error:
+                response.success, response.message = False, self._explain(error)
+            return response
+
+        self.create_service(kind, name, answer, callback_group=self._waiting)
+
+    async def wait(self, seconds: float) -> None:
+        done = Future()
+        timer = self.create_timer(seconds, lambda: done.set_result(None), clock=self._steady)
+        await done
+        self.destroy_timer(timer)
+
+    async def solve(self, job: Callable[[], Outcome]) -> Outcome:
+        """Run a picklable job in the worker process."""
+        running = self._worker.submit(job)
+        while not running.done():
+            await self.wait(0.05)
+        try:
+            return running.result()
+        except BrokenProcessPool as error:
+            raise SolverError("The solver's process ended early. Call again.") from error
+
+    def destroy_node(self) -> None:
+        self._worker.close()
+        super().destroy_node()
+
+    def _guarded(self, source: str, callback: Callable[..., None]) -> Callable[..., None]:
+        def guarded(*arguments: Any) -> None:
+            try:
+                callback(*arguments)
+            except Exception as error:
+                self.diagnostics.fault(source, self._explain(error))
+
+        return guarded
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, BodydynError):
+            return str(error)
+        self.get_logger().error("".join(traceback.format_exception(error)), throttle_duration_sec=5)
+        return f"Internal error, {error!r}. Please report it with the node's log."

@@ -1,0 +1,57 @@
+"""The life of a node's process: start, spin, and a clean end however often Ctrl-C arrives."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+
+from bodydyn.errors import BodydynError
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def main(executable: str) -> None:
+    # Matrices here are small, and idle BLAS threads would spin on cores that other nodes need.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    try:
+        if executable == "demo":
+            import_module("bodydyn.ros.demo.run").main()
+        else:
+            _spin(executable)
+    except BodydynError as error:
+        print(f"{executable}: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _spin(executable: str) -> None:
+    spinning = stopping = False
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        nonlocal stopping
+        if not spinning:
+            os._exit(0)  # nothing is held yet, and loading or compiling may take a while
+        stopping = True
+
+    for number in _STOP_SIGNALS:
+        signal.signal(number, stop)
+
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    # rclpy's own handlers would shut the context down in the middle of a callback.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = import_module(f"bodydyn.ros.{executable}").create()
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    spinning = True
+    try:
+        while not stopping:
+            executor.spin_once()  # the diagnostics' timer wakes it at least once a second
+    finally:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        node.destroy_node()
+        rclpy.try_shutdown()

@@ -1,0 +1,27 @@
+"""Where a node keeps its calibration, by the rules of camera_info_manager."""
+
+import os
+from pathlib import Path
+
+from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
+from rclpy.node import Node
+
+from bodydyn.errors import InputError
+
+DEFAULT_URL = "file://${ROS_HOME}/bodydyn_ros/${NAME}.yaml"
+
+
+def resolve(url: str, node: Node) -> Path:
+    """${NAME} is the node's full name, so that plates in different namespaces keep apart."""
+    name = node.get_fully_qualified_name().strip("/").replace("/", ".")
+    home = os.environ.get("ROS_HOME") or str(Path.home() / ".ros")
+    scheme, _, rest = url.replace("${NAME}", name).replace("${ROS_HOME}", home).partition("://")
+    if scheme == "file":
+        return Path(rest).expanduser()
+    if scheme != "package":
+        raise InputError(f"The calibration URL '{url}' must start with file:// or package://.")
+    package, _, inside = rest.partition("/")
+    try:
+        return Path(get_package_share_directory(package)) / inside
+    except (PackageNotFoundError, ValueError) as error:
+        raise InputError(f"The calibration URL '{url}' names no installed package.") from error
