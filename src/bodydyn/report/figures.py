@@ -13,7 +13,7 @@ MAGNIFIED = 5
 
 
 def new_figure(height: float) -> Figure:
-    return Figure(figsize=(9, height), layout="constrained")
+    return Figure(figsize=(9, height), layout="compressed")
 
 
 def literal(text: str) -> str:
@@ -25,7 +25,7 @@ def cop_map(
     size: Sequence[float], sites: Array, checks: Mapping[str, tuple[Array, Array]]
 ) -> Figure:
     """A panel for each title, from true and measured centres of pressure in metres."""
-    figure = new_figure(3.4)
+    figure = new_figure(3.9)
     row = figure.subplots(1, len(checks), sharey=True)
     for axes, (title, (truth, points)) in zip(row, checks.items()):
         corner = (-500 * size[0], -500 * size[1])

@@ -22,6 +22,7 @@ from bodydyn.ros.worker import Worker
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STREAM_DEPTH = 2000  # two seconds at 1 kHz
+MOST_AT_ONCE = 100  # messages of one topic, before other callbacks have their turn
 
 Settings = TypeVar("Settings")
 Outcome = TypeVar("Outcome")
@@ -69,10 +70,16 @@ class LabNode(Node, Generic[Settings]):
         stream, guarded = Stream(self.resolve_topic_name(topic)), self._guarded(topic, callback)
 
         def receive(message: Any) -> None:
-            stream.note()
-            guarded(message)
+            # The executor's wait costs several times what a message does, so take all that are in.
+            for left in reversed(range(MOST_AT_ONCE)):
+                stream.note()
+                guarded(message)
+                with subscription.handle:
+                    if not left or (taken := subscription.handle.take_message(kind, False)) is None:
+                        return
+                message = taken[0]
 
-        self.create_subscription(
+        subscription = self.create_subscription(
             kind,
             topic,
             receive,

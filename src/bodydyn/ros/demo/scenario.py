@@ -137,18 +137,22 @@ def _place(client: Client, site: Sequence[float]) -> Any:
 
 
 def _check_plate(client: Client) -> PlateCheck:
-    pairs = []
-    for place in CHECKS:
-        _place(client, place)
-        with (
-            client.listening(WrenchStamped, "wrench") as measured,
-            client.listening(WrenchStamped, "truth/wrench") as true,
-        ):
-            client.wait_until(lambda: len(true) >= 100 and len(measured) >= 100, "wrenches")
-        wrench, truth = (_series(heard, convert.wrench_values) for heard in (measured, true))
-        truth = truth.where(wrench.covers(truth.times, 0.02))
-        pairs.append([wrench.at(truth.times), truth.values])
+    pairs = [_compare_at(client, place) for place in CHECKS]
     return PlateCheck(*centre_of_pressure(np.concatenate(pairs, axis=1)))
+
+
+def _compare_at(client: Client, place: Sequence[float]) -> Array:
+    """A second of the corrected wrench, and of the true one."""
+    _place(client, place)
+    with client.listening(WrenchStamped, "wrench") as measured:
+        client.wait_until(lambda: measured, "wrenches")
+        with client.listening(WrenchStamped, "truth/wrench") as true:
+            client.wait_until(lambda: len(true) >= 100, "true wrenches")
+        client.wait_until(
+            lambda: convert.seconds(measured[-1]) > convert.seconds(true[-1]), "wrenches"
+        )
+    wrench, truth = (_series(heard, convert.wrench_values) for heard in (measured, true))
+    return np.array([wrench.at(truth.times), truth.values])
 
 
 def _record(client: Client, name: str) -> None:

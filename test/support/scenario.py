@@ -1,0 +1,41 @@
+"""The one scenario for the simulated lab, however its nodes were started."""
+
+import numpy as np
+from std_srvs.srv import Trigger
+
+from bodydyn.ros.demo import results
+from bodydyn.ros.demo.scenario import run_scenario
+from bodydyn_ros.srv import Identify, Recalibrate
+
+
+def check_lab(client):
+    for kind, service, advice in (
+        (Recalibrate, "force_plate/recalibrate", "Record more"),
+        (Trigger, "bsip/stop_recording", "start_recording"),
+        (Identify, "bsip/identify", "Call ~/start_recording"),
+    ):
+        if service == "bsip/identify":
+            client.pause(1.0)  # for the URDF
+        early = client.ask(kind, service)
+        assert not early.success
+        assert advice in early.message
+
+    outcome = run_scenario(client)
+    assert results.cop_error(outcome.before) > 0.005
+    assert results.cop_error(outcome.after) < 0.0015
+    assert abs(outcome.identification.payload_mass - outcome.true_payload) < 0.05
+    assert not outcome.identification.payload_includes_link
+    assert len(results.angle_errors(outcome)) > 2000
+    assert results.worst_angle_error(outcome) < 2.0
+
+    _, empty, loaded = outcome.capabilities.values()
+    assert loaded.polytope.identified
+    for capability in (empty, loaded):
+        assert abs(capability.lift - results.true_lift(outcome, capability)) < 1.0
+    drop = max(empty.polytope.vertices[2::3]) - max(loaded.polytope.vertices[2::3])
+    np.testing.assert_allclose(drop, 9.81 * outcome.true_payload, rtol=0.1)
+
+    alone = client.call(Identify, "bsip/identify", recordings=["loaded"], signals="wrench")
+    assert (alone.payload_link, alone.payload_includes_link) == ("hand", True)
+    assert abs(alone.payload_mass - 0.5 - outcome.true_payload) < 2 * alone.payload_mass_sigma < 1
+    return outcome
