@@ -22,12 +22,19 @@ _COLUMN = re.compile(rf"(.+)[_ ]({'|'.join(JOINT + IMU + PLATE).replace('_', '[_
 
 
 def _is_time(name: str) -> bool:
-    return name.lower() in ("t", "time")
+    return name.lower() in ("t", "time", "t (s)", "t [s]", "time (s)", "time [s]")
 
 
 def read_plain_csv(path: Path) -> SensorRecording:
     """Columns with other names are ignored."""
-    table = read_table(path, _is_time, "a time column 't'")
+    table = read_table(
+        path, _is_time, "a time column 't'", lambda name: bool(_COLUMN.fullmatch(name))
+    )
+    for name in table.header:
+        if (unit := re.fullmatch(r"(.+?)\s*[(\[].*", name)) and _COLUMN.fullmatch(unit[1]):
+            raise InputError(
+                f"'{path}' has a column '{name}'. Use SI units, and name it '{unit[1]}'."
+            )
     if sum(map(_is_time, table.names)) > 1:
         raise InputError(f"'{path}' has more than one time column; keep one.")
     times = table.values[:, [_is_time(name) for name in table.names].index(True)]
@@ -65,7 +72,7 @@ def read_plain_csv(path: Path) -> SensorRecording:
     if not (recording.plates or joints or recording.imus):
         raise InputError(
             f"'{path}' has no column named like elbow_position, thigh_acc_x or p1_fx. "
-            f"It has: {listing(table.names)}."
+            f"It has: {listing(table.header)}."
         )
     return recording
 

@@ -23,28 +23,32 @@ class Table:
     names: list[str]
     values: Array
     """(rows, names); NaN where a cell is empty."""
+    header: list[str]
+    """With the columns that were not wanted."""
 
 
-def read_table(path: Path, is_key: Callable[[str], bool], key: str) -> Table:
-    """The header is the first line with a cell that `is_key`; `key` describes that for messages."""
+def read_table(
+    path: Path, is_key: Callable[[str], bool], key: str, is_wanted: Callable[[str], bool]
+) -> Table:
+    """The wanted columns. The header is the first line with a cell that `is_key`.
+
+    `key` describes that cell for messages.
+    """
     lines = read_text(path).splitlines()
+    numbers, marks = array("d"), dict[str, int]()
     try:
         first, separator, header = _find_header(
             lines, is_key, f"'{path}' has no header with {key}."
         )
-        columns = [i for i, name in enumerate(header) if name]
-        numbers, marks = array("d"), dict[str, int]()
+        columns = [i for i, name in enumerate(header) if is_key(name) or is_wanted(name)]
         for number, cells in enumerate(_rows(lines[first + 1 :], separator), first + 2):
-            if (
-                not any(cells)
-                or cells == header
-                or cells[0].startswith("#") > _is_missing(cells[0])
-            ):
+            if not any(cells) or cells == header or _is_comment(cells[0]):
                 continue
             if len(cells) <= columns[-1] or any(cells[len(header) :]):
                 raise InputError(
                     f"Line {number} of '{path}' has {len(cells)} cells under a header of "
-                    f"{len(header)}. It is cut short, or a comma is both separator and decimal mark."
+                    f"{len(header)}. It is cut short, or a comma is both separator and "
+                    "decimal mark."
                 )
             row = [cells[i] for i in columns]
             marks.update({mark: number for mark in ".," if mark in "".join(row)})
@@ -58,7 +62,12 @@ def read_table(path: Path, is_key: Callable[[str], bool], key: str) -> Table:
         )
     if not numbers:
         raise InputError(f"'{path}' has a header but no rows.")
-    return Table([header[i] for i in columns], np.array(numbers).reshape(-1, len(columns)))
+    values = np.array(numbers).reshape(-1, len(columns))
+    return Table([header[i] for i in columns], values, header)
+
+
+def _is_comment(cell: str) -> bool:
+    return cell.startswith("#") and not _is_missing(cell)
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:

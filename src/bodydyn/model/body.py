@@ -72,8 +72,7 @@ class Body:
     @property
     def last_link(self) -> str:
         """The link moved by the joint that has most joints before it."""
-        depths = [len(self.model.supports[self.model.getJointId(name)]) for name in self.joints]
-        joint = self.model.getJointId(self.joints[int(np.argmax(depths))])
+        joint = int(np.argmax([len(before) for before in self.model.supports]))
         return next(link for link in self.links if self.frame(link).parentJoint == joint)
 
     def frame_id(self, link: str) -> int:

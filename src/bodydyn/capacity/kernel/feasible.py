@@ -3,6 +3,7 @@
 import numpy as np
 
 from bodydyn.arrays import Array
+from bodydyn.capacity.kernel.scaling import balancing_units
 from bodydyn.capacity.kernel.simplex import (
     DONE,
     EMPTY,
@@ -61,26 +62,6 @@ def first_disorder(lower: Array, upper: Array) -> int:
         if not (lower[i] <= upper[i] and lower[i] < NO_LIMIT and upper[i] > -NO_LIMIT):
             return i
     return -1
-
-
-@compiled
-def _units(rows: Array) -> Array:
-    """A unit for each variable, so that every column and then every row peaks at one."""
-    m, n = rows.shape
-    units = np.ones(n + m)
-    for j in range(n):
-        peak = 0.0
-        for i in range(m):
-            peak = max(peak, abs(rows[i, j]))
-        if peak > 0.0:
-            units[j] = 1.0 / peak
-    for i in range(m):
-        peak = 0.0
-        for j in range(n):
-            peak = max(peak, abs(rows[i, j]) * units[j])
-        if peak > 0.0:
-            units[n + i] = peak
-    return units
 
 
 @inner
@@ -179,7 +160,7 @@ def start(
 ) -> tuple[int, Array, Array, Array, Array, Array, float]:
     """Returns outcome, tableau, order, limits, task scale, units and the task point's rounding."""
     (d, n), m = task.shape, len(rows)
-    units = _units(rows)
+    units = balancing_units(rows)
     limits = np.empty((2, n + m))
     for i in range(n + m):
         limits[0, i] = lower[i] / units[i] if lower[i] > -NO_LIMIT else -np.inf

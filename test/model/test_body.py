@@ -1,0 +1,97 @@
+import numpy as np
+import pinocchio as pin
+import pytest
+
+from bodydyn import BodydynError
+from bodydyn.model import Body, inertia, urdf
+from bodydyn.model.dynamics import Robot
+from bodydyn.model.pose import from_xyz_rpy
+from bodydyn.workflows.capacity import Evaluator, Options
+from bodydyn.workflows.metrics import parse_metric
+from support.models import TWO_ARMS, frame, joint, link, robot
+
+MIXED = robot(
+    "<!-- every kind of joint -->",
+    *map(link, "abcde"),
+    joint("turn", "a", "b", "continuous", axis="0 0 1"),
+    joint("slide", "b", "c", "prismatic", axis="1 0 0"),
+    joint("bend", "c", "d"),
+    joint("follow", "d", "e", more='<mimic joint="bend" multiplier="-0.5" offset="0.1"/>'),
+    frame("tip", "e", "0.3 0 0"),
+)
+
+
+def test_continuous_prismatic_and_mimic_joints():
+    arm = Robot(Body(MIXED, from_xyz_rpy([0, 0, 1, 0, 0, 0])))
+    assert (arm.joints, arm.last_link) == (["turn", "slide", "bend"], "e")
+    q, dq, h = np.array([7.0, 0.2, 0.8]), np.array([0.5, -0.3, 1.1]), 1e-4
+
+    def tip(at):
+        return arm.dynamics(at, dq, ["tip"]).links["tip"]
+
+    out = 0.8 + 0.3 * np.cos(0.8) + 0.3 * np.cos(0.5)
+    up = 1 - 0.3 * np.sin(0.8) - 0.3 * np.sin(0.5)
+    np.testing.assert_allclose(tip(q).position, [0.3 + out * np.cos(7), out * np.sin(7), up])
+    slopes = [(tip(q + step).position - tip(q - step).position) / (2 * h) for step in h * np.eye(3)]
+    np.testing.assert_allclose(tip(q).jacobian[:3], np.transpose(slopes), atol=1e-7)
+    change = (tip(q + h * dq).jacobian - tip(q - h * dq).jacobian) / (2 * h)
+    np.testing.assert_allclose(tip(q).drift, change @ dq, atol=1e-7)
+
+
+def capacity_of(text, metric, **options):
+    arm = Robot(Body(text))
+    state = np.full(len(arm.joints), 0.5), np.zeros(len(arm.joints))
+    return Evaluator(arm, Options(**options)).evaluate([parse_metric(metric, arm)], *state)[0]
+
+
+def test_missing_limits_are_named_and_can_be_given():
+    with pytest.raises(BodydynError, match=r"no effort limit for turn\..* turn=10"):
+        capacity_of(MIXED, "force@tip")
+    result = capacity_of(MIXED, "force@tip", limits={"effort": {"turn": 1.0}})
+    sideways = result.shape.reach([-np.sin(0.5), np.cos(0.5), 0])
+    assert result.describe(sideways.limits) == ["turn: upper torque"]
+    assert capacity_of(MIXED, "velocity@tip", active_joints=["bend"]).shape.affine_dimension == 1
+
+
+def test_two_arms_must_not_share_a_joint():
+    with pytest.raises(BodydynError, match="waist, whose strength would count twice"):
+        capacity_of(TWO_ARMS, "force_sum@left_hand+right_hand")
+
+
+def test_parameters_are_pinocchios():
+    pin.seed(1)
+    body, pose = pin.Inertia.Random(), pin.SE3.Random()
+    parameters = body.toDynamicParameters()
+    moved = inertia.frame_map(pose.homogeneous) @ parameters
+    np.testing.assert_allclose(moved, body.se3Action(pose).toDynamicParameters(), atol=1e-12)
+    for ours, theirs in zip(inertia.to_central(parameters), (body.mass, body.lever, body.inertia)):
+        np.testing.assert_allclose(ours, theirs, atol=1e-12)
+
+
+def test_rewriting_touches_only_what_is_asked():
+    new = inertia.from_central(2.5, from_xyz_rpy([0.1, 0, 0, 0.3, 0, 0]), np.diag([1, 2, 2.5]))
+    text = urdf.rewritten(MIXED, {"c": new}, {"bend": (0.2, 0.3)})
+    before, after = Body(MIXED), Body(text)
+    for name, parameters in after.link_parameters.items():
+        np.testing.assert_allclose(
+            parameters, new if name == "c" else before.link_parameters[name], atol=1e-12
+        )
+    assert "<!-- every kind of joint -->" in text
+    assert (after.model.damping[8], after.model.friction[8]) == (0.2, 0.3)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "not well-formed"),
+        ("<sdf/>", "starts with <robot>"),
+        (robot(link("a")), "no moving joint"),
+        (robot(link("a"), link("b")), "not valid"),
+        (MIXED.replace('mass value="1.0"', 'mass value="1,0"'), "array of numbers"),
+        (MIXED.replace('"continuous"', '"floating"'), "Floating and planar"),
+        (MIXED.replace('joint="bend"', 'joint="follow"'), "mimics"),
+    ],
+)
+def test_bad_urdfs(text, cause):
+    with pytest.raises(BodydynError, match=cause):
+        Body(text)
