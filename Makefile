@@ -35,7 +35,7 @@ clean:
 	$(PIP) -c requirements/run.txt -r $<
 	@touch $@
 
-# Sources are installed as links, so only a new file, which dates its folder, needs a build.
+# Launch and parameter files are installed as links, so only a new one needs a build.
 install/.built: .venv/.run CMakeLists.txt package.xml launch config msg srv \
 		$(wildcard cmake/* msg/* srv/*)
 	@echo "Building bodydyn_ros with colcon"

@@ -11,4 +11,6 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE="${ROS_AUTOMATIC_DISCOVERY_RANGE:-LOCALHOST
 if [ -f "$_bodydyn_root/install/local_setup.bash" ]; then
   source "$_bodydyn_root/install/local_setup.bash"
 fi
+# The sources come first, so that an edit or a new module needs no build.
+export PYTHONPATH="$_bodydyn_root/src${PYTHONPATH:+:$PYTHONPATH}"
 unset _bodydyn_root

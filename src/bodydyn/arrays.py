@@ -16,9 +16,10 @@ def shaped(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Array
         array = np.array(values, dtype=float, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}") from error
-    if array.shape != shape and (
-        array.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, array.shape))
-    ):
+    fits = array.ndim == len(shape)
+    for wanted_length, length in zip(shape, array.shape):
+        fits = fits and wanted_length in (None, length)
+    if not fits:
         wanted = ", ".join("n" if n is None else str(n) for n in shape)
         raise InputError(f"{name} must have shape ({wanted}), not {array.shape}.")
     return array

@@ -98,9 +98,8 @@ def test_kuka_through_bsip_predicts_another_trial(client, start, kuka_csv):
         error(pin.buildModelFromUrdf(str(KUKA / "kuka_lwr4.urdf"))),
         error(model, friction + extras.torque_offset),
     )
-    print(
-        f"URDF {prior:.3f}, identified {identified:.3f}, without offsets {error(model, friction):.3f} N m"
-    )
+    print(f"URDF {prior:.3f} N m, identified {identified:.3f} N m")
+    print(f"without the torque offsets {error(model, friction):.3f} N m")
     assert prior > 0.95
     assert identified < 0.6
     for inertia in model.inertias[1:]:

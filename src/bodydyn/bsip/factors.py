@@ -12,7 +12,7 @@ FOLDS = 5
 
 
 def triangular(*blocks: Array) -> Array:
-    return np.linalg.qr(np.vstack(blocks), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
 class Factors:

@@ -18,7 +18,7 @@ class _Announcer(event.Listener):
         if module.startswith("bodydyn.") and not self.announced:
             self.announced = True
             logging.getLogger("bodydyn").warning(
-                "Compiling the capacity kernel. This happens once per install, for about half a minute."
+                "Compiling the capacity kernel. This takes half a minute, once per install."
             )
 
     def on_end(self, compiling: event.Event) -> None:

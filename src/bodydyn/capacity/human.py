@@ -15,12 +15,12 @@ from bodydyn.capacity.problem import Problem
 
 __all__ = [
     "acceleration_ellipsoid",
-    "force_ellipsoid",
-    "velocity_ellipsoid",
     "acceleration_polytope",
+    "force_ellipsoid",
     "force_polytope",
     "muscle_forces",
     "torque_polytope",
+    "velocity_ellipsoid",
     "velocity_polytope",
 ]
 

@@ -36,7 +36,7 @@ class Polytope:
         """Of the task space."""
         return self._problem.dimension
 
-    @property
+    @cached_property
     def status(self) -> Literal["bounded", "unbounded", "empty"]:
         if self._problem.start.outcome == simplex.EMPTY:
             return "empty"
@@ -59,7 +59,7 @@ class Polytope:
 
     @property
     def edges(self) -> Array:
-        """(e, 2) vertex indices, without the diagonals that cut a facet into triangles. Up to 3-D."""
+        """(e, 2) vertex indices, without the diagonals across a facet. Up to 3-D."""
         if self.dimension > 3:
             raise LimitError("Edges are listed in up to three dimensions; use projected() first.")
         return sharp_edges(self._surface, self.affine_dimension or 0)

@@ -91,10 +91,16 @@ class Problem:
         return start
 
     @cached_property
+    def compact(self) -> tuple[Array, Array, Array, Array]:
+        """The tableau, order, limits and task scale, for programmes that want only the task."""
+        start = self.start
+        tableau, order = feasible.compact(*start[1:4])
+        return tableau, order, start.limits, start.task_scale
+
+    @cached_property
     def frame(self) -> Frame:
         """Only for a set that is not empty."""
-        start = self.start
-        spanned = Frame(*frame.span(*start[1:5], start.rounding))
+        spanned = Frame(*frame.span(*self.compact, self.start.rounding))
         _check(spanned.outcome)
         return spanned
 
@@ -109,9 +115,7 @@ class Problem:
 
     def extreme_points(self, directions: Array) -> tuple[Array, Array]:
         """Per direction, whether it is bounded, and the farthest vertex or else a ray."""
-        outcomes, points = simplex.extreme_points(
-            *self.start[1:5], np.ascontiguousarray(directions)
-        )
+        outcomes, points = simplex.extreme_points(*self.compact, np.ascontiguousarray(directions))
         _check(outcomes.max(initial=simplex.DONE))
         return outcomes == simplex.DONE, points
 

@@ -74,7 +74,7 @@ def sampled_volume(problem: Problem, rays: int = 2000) -> tuple[float, float]:
     for _ in range(3):  # the rounder the set is made, the less the rays' lengths scatter
         points = problem.extreme_points(random.normal(size=(500, d)) @ np.linalg.inv(shape).T)[1]
         centre = points.mean(axis=0)
-        shape = np.linalg.qr(points - centre, mode="r")
+        shape = np.linalg.qr(points - centre)[1]
     directions = _unit(random.normal(size=(rays, d))) @ shape
     lengths = np.array([along_line(problem, centre, ray).value for ray in directions])
     volumes = pi ** (d / 2) / gamma(d / 2 + 1) * abs(np.linalg.det(shape)) * lengths**d

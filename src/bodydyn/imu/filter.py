@@ -152,7 +152,7 @@ class Filter:
         return placement.jacobian
 
     def _direct_measurements(self, interval: float) -> tuple[Array, Array, Array]:
-        """The states that rest and a floating body's bounds speak of, the innovations and variances."""
+        """The states that rest and a floating body's bounds measure, innovations and variances."""
         sigmas = np.sqrt(np.diag(self._covariance)[self._gyros])
         resting = self._rest.update(interval, self._readings, self._biases[:, 3:], sigmas)
         states = self._gyros[resting].ravel()

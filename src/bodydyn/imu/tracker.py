@@ -11,7 +11,7 @@ from bodydyn.errors import InputError, unknown
 from bodydyn.imu.chain import Chain
 from bodydyn.imu.filter import Estimate, Filter
 from bodydyn.imu.settings import Settings
-from bodydyn.model.body import GRAVITY, Body
+from bodydyn.model.body import GRAVITY, Body, by_joint
 from bodydyn.signals.series import Series
 
 LONGEST_GAP = 0.25  # s; the filter starts afresh after a longer one
@@ -34,7 +34,7 @@ class Tracker:
         """
         self._settings = settings or Settings()
         self._chain = Chain(body, links, self._settings.floating_base)
-        self._joints = body.vector(start or {})
+        self._joints = by_joint(body.joints, start or {})
         self._queues: dict[str, deque[tuple[float, Array]]] = {link: deque() for link in links}
         self._newest = dict.fromkeys(links, -np.inf)
         self._filter: Filter | None = None

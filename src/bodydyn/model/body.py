@@ -5,12 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pinocchio as pin
+from numpy.typing import ArrayLike
 
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError, listing, unknown
 from bodydyn.model import urdf
 
 GRAVITY = 9.80665
+
+
+def by_joint(joints: Sequence[str], values: Mapping[str, float], others: ArrayLike = 0.0) -> Array:
+    """Values by name as an array over `joints`, with `others` for those left out."""
+    array = np.full(len(joints), others, dtype=float)
+    for name, value in values.items():
+        if name not in joints:
+            raise unknown("joint", name, joints)
+        array[joints.index(name)] = value
+    return array
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +35,10 @@ class JointLimits:
 
     def overridden(self, joints: Sequence[str], **values: Mapping[str, float]) -> "JointLimits":
         """For example `effort={"elbow": 40.0}`."""
-        changed = {kind: getattr(self, kind).copy() for kind in values}
-        for kind, by_joint in values.items():
-            for joint, value in by_joint.items():
-                if joint not in joints:
-                    raise unknown("joint", joint, joints)
-                changed[kind][joints.index(joint)] = value
+        changed = {kind: by_joint(joints, new, getattr(self, kind)) for kind, new in values.items()}
+        for kind in changed.keys() & {"velocity", "effort"}:
+            if (changed[kind] < 0).any():
+                raise InputError(f"A {kind} limit holds in both directions, so cannot be negative.")
         return replace(self, **changed)
 
 
@@ -93,13 +102,6 @@ class Body:
             slots, turning = self._slots[self._on_circle], angles[..., self._on_circle]
             q[..., slots], q[..., slots + 1] = np.cos(turning), np.sin(turning)
         return q
-
-    def vector(self, by_joint: Mapping[str, float]) -> Array:
-        """Values by name as an array over `joints`, with zero for those left out."""
-        for name in by_joint:
-            if name not in self.joints:
-                raise unknown("joint", name, self.joints)
-        return np.array([by_joint.get(name, 0.0) for name in self.joints])
 
     def _limits(self, own: Array) -> JointLimits:
         model, slots = self.model, self._slots[own]

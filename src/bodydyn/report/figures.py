@@ -12,8 +12,8 @@ from bodydyn.signals.series import Series
 MAGNIFIED = 5
 
 
-def new_figure(height: float) -> Figure:
-    return Figure(figsize=(9, height), layout="compressed")
+def new_figure(height: float, width: float = 9) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
 
 
 def literal(text: str) -> str:

@@ -41,7 +41,11 @@ def render_text(table: Table) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def _png(figure: "Figure") -> str:
+def render_figure(figure: "Figure", kind: str) -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=110)
-    return base64.b64encode(image.getvalue()).decode()
+    figure.savefig(image, format=kind, dpi=110)
+    return image.getvalue()
+
+
+def _png(figure: "Figure") -> str:
+    return base64.b64encode(render_figure(figure, "png")).decode()

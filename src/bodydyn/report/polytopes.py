@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Patch
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from scipy.spatial import ConvexHull
@@ -21,17 +21,29 @@ class Solid(NamedTuple):
 
 
 def polytope_views(solids: Sequence[Solid], axis_labels: Sequence[str]) -> Figure:
-    """A plane view, or for three axes a perspective one and the shadow on each plane."""
-    figure = new_figure(7.0 if len(axis_labels) == 3 else 4.5)
-    if len(axis_labels) == 3:
-        _perspective(figure.add_subplot(2, 2, 1, projection="3d"), solids, axis_labels)
-        for place, pair in enumerate(([0, 2], [1, 2], [0, 1]), 2):
-            _shadow(figure.add_subplot(2, 2, place), solids, pair, axis_labels)
-    else:
-        _shadow(figure.subplots(), solids, list(range(len(axis_labels))), axis_labels)
-    patches = [Patch(color=solid.colour, alpha=0.6, label=literal(solid.label)) for solid in solids]
-    figure.legend(handles=patches, loc="outside lower center", ncols=3)
+    figure = new_figure(7.0)
+    draw_views(figure, solids, axis_labels, columns=2)
+    legend(figure, solids)
     return figure
+
+
+def draw_views(
+    figure: FigureBase, solids: Sequence[Solid], axis_labels: Sequence[str], columns: int
+) -> None:
+    """A plane view, or for three axes a perspective one and the shadow on each plane."""
+    solids = [solid for solid in solids if len(solid.vertices)]
+    if len(axis_labels) < 3 or not solids:
+        _shadow(figure.add_subplot(), solids, list(range(len(axis_labels[:2]))), axis_labels)
+        return
+    grid = 4 // columns, columns
+    _perspective(figure.add_subplot(*grid, 1, projection="3d"), solids, axis_labels)
+    for place, pair in enumerate(([0, 2], [1, 2], [0, 1]), 2):
+        _shadow(figure.add_subplot(*grid, place), solids, pair, axis_labels)
+
+
+def legend(figure: FigureBase, solids: Sequence[Solid]) -> None:
+    patches = [Patch(color=solid.colour, alpha=0.6, label=literal(solid.label)) for solid in solids]
+    figure.legend(handles=patches, loc="outside upper center", ncols=3)
 
 
 def _perspective(axes: Any, solids: Sequence[Solid], labels: Sequence[str]) -> None:

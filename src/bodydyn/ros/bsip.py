@@ -56,8 +56,8 @@ class Bsip(BodyNode[Settings]):
             IdentifiedParameters, "identified_parameters", LATCHED
         )
         self._canvas = Canvas(self, self.settings.fixed_frame)
-        self._joints = self.listen(JointState, "joint_states", self._on_joints)
-        self._wrench = self.listen(WrenchStamped, "wrench", self._on_wrench)
+        self._joints = self.listen(JointState, "joint_states", self._on_joints, polled=True)
+        self._wrench = self.listen(WrenchStamped, "wrench", self._on_wrench, polled=True)
         self.every(0.05, self._draw)
         self.find_body()
         self.serve(StartRecording, "~/start_recording", self._on_start)

@@ -1,6 +1,5 @@
 """The capacity node: what the body can do in its present state, as markers and as data."""
 
-import time
 from array import array
 from collections.abc import Iterable
 from functools import partial
@@ -53,8 +52,10 @@ class Capacity(BodyNode[Settings]):
         self._canvas = Canvas(self, self.settings.fixed_frame)
         self._restyle()
 
-        self._joints = self.listen(JointState, "joint_states", self._latest.update, depth=10)
-        self._timer = self.every(1 / self.settings.rate, self._update)
+        self._joints = self.listen(
+            JointState, "joint_states", self._latest.update, depth=50, polled=True
+        )
+        self.every(1 / self.settings.rate, self._update)
         if self.settings.muscle_model:
             base = from_xyz_rpy(self.settings.base_pose)
             self._switch(load_muscle_model(self.settings.muscle_model, base))
@@ -111,13 +112,11 @@ class Capacity(BodyNode[Settings]):
     def _update(self) -> None:
         if self._setup is None or self._drawn_count == self._joints.count:
             return
-        began, self._drawn_count = time.monotonic(), self._joints.count
+        self._drawn_count = self._joints.count
         try:
             self._compute_and_draw(self._setup)
         finally:
             self._canvas.show()
-            if time.monotonic() - began > 0.7 / self.settings.rate:
-                self._timer.reset()  # leaves time to take in the newest joint state
 
     def _compute_and_draw(self, setup: _Setup) -> None:
         evaluator = setup.evaluator

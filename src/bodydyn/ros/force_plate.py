@@ -188,10 +188,8 @@ class ForcePlate(LabNode[Settings]):
             "lag": response.lag,
         }
         save_calibration(self._path, result, provenance)
-        newer_tare = self._tare is not None and self._tare is not tare
-        response.calibration = self._use(
-            replace(result, offset=self._tare) if newer_tare else result
-        )
+        zero = result.offset if self._tare is None else self._tare  # perhaps tared meanwhile
+        response.calibration = self._use(replace(result, offset=zero))
         response.angles, response.raw_cop_error = (
             convert.floats(result.angles),
             result.raw_cop_error,

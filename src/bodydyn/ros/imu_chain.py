@@ -9,6 +9,7 @@ from std_srvs.srv import Trigger
 
 from bodydyn import imu
 from bodydyn.errors import InputError
+from bodydyn.model.body import by_joint
 from bodydyn.ros import convert
 from bodydyn.ros.body_node import BodyNode, BodySettings
 from bodydyn.ros.parameters import parameter
@@ -61,7 +62,7 @@ class ImuChain(BodyNode[Settings]):
         """Changes take effect at the next reset."""
         start = parse_assignments(settings.start)
         if self.body is not None:
-            self.body.vector(start)
+            by_joint(self.body.joints, start)
         self._start, self.settings = start, settings
 
     def problems(self) -> Iterable[str]:
@@ -70,7 +71,7 @@ class ImuChain(BodyNode[Settings]):
         for stream in self._streams.values():
             yield from stream.silence
         if self._tracker and self._tracker.restarts:
-            yield "After a gap, joints that gravity does not show may be off; ~/reset at the start pose."
+            yield "After a gap, joints that gravity does not show may be off; call ~/reset."
 
     def on_body(self) -> None:
         self._tracker = None

@@ -36,6 +36,13 @@ class InputSettings:
     )
 
 
+class _Unscheduled(ReentrantCallbackGroup):
+    """Its subscriptions never wake the executor."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
 class LabNode(Node, Generic[Settings]):
     def __init__(self, name: str, settings: type[Settings]) -> None:
         super().__init__(name)
@@ -46,6 +53,7 @@ class LabNode(Node, Generic[Settings]):
         # Services that wait must not hold up anything else, including themselves.
         self._waiting = ReentrantCallbackGroup()
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._pollers: list[Callable[[], None]] = []
         self.every(1.0, self.diagnostics.publish)
 
     def adopt(self, settings: Settings) -> None:
@@ -59,33 +67,52 @@ class LabNode(Node, Generic[Settings]):
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """A timer that runs on, even while simulated time stands still."""
         guarded = self._guarded(callback.__name__, callback)
-        return self.create_timer(seconds, guarded, clock=self._steady)
+
+        def tick() -> None:
+            self._poll()
+            guarded()
+
+        return self.create_timer(seconds, tick, clock=self._steady)
 
     def listen(
-        self, kind: type, topic: str, callback: Callable[[Any], None], depth: int = STREAM_DEPTH
+        self,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        depth: int = STREAM_DEPTH,
+        polled: bool = False,
     ) -> Stream:
-        """Subscribe to a sensor."""
+        """Subscribe to a sensor.
+
+        The executor's wait costs several times what a message does, so each wake takes all that
+        are in. A `polled` topic wakes nothing: it is read before each timer and service.
+        """
         reliable = getattr(self.settings, "reliable_inputs", False)
         reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         stream, guarded = Stream(self.resolve_topic_name(topic)), self._guarded(topic, callback)
 
-        def receive(message: Any) -> None:
-            # The executor's wait costs several times what a message does, so take all that are in.
-            for left in reversed(range(MOST_AT_ONCE)):
-                stream.note()
-                guarded(message)
+        def drain(most: int = depth) -> None:
+            for _ in range(most):
                 with subscription.handle:
-                    if not left or (taken := subscription.handle.take_message(kind, False)) is None:
+                    if (taken := subscription.handle.take_message(kind, False)) is None:
                         return
-                message = taken[0]
+                stream.note()
+                guarded(taken[0])
+
+        def receive(message: Any) -> None:
+            stream.note()
+            guarded(message)
+            drain(MOST_AT_ONCE)
 
         subscription = self.create_subscription(
             kind,
             topic,
             receive,
             QoSProfile(depth=depth, reliability=reliability),
+            callback_group=_Unscheduled() if polled else None,
             qos_overriding_options=QoSOverridingOptions.with_default_policies(),
         )
+        self._pollers += [drain] * polled
         self.diagnostics.streams.append(stream)
         return stream
 
@@ -97,6 +124,7 @@ class LabNode(Node, Generic[Settings]):
         """`handler` fills the response and returns its message, or raises. It may be async."""
 
         async def answer(request: Any, response: Any) -> Any:
+            self._poll()
             try:
                 outcome = handler(request, response)
                 response.message = await outcome if inspect.isawaitable(outcome) else outcome
@@ -126,6 +154,10 @@ class LabNode(Node, Generic[Settings]):
     def destroy_node(self) -> None:
         self._worker.close()
         super().destroy_node()
+
+    def _poll(self) -> None:
+        for drain in self._pollers:
+            drain()
 
     def _guarded(self, source: str, callback: Callable[..., None]) -> Callable[..., None]:
         def guarded(*arguments: Any) -> None:

@@ -95,6 +95,6 @@ def _scalar(spec: Field[Any], kind: type, value: Any) -> Any:
     if type(value) is not kind:
         raise InputError(f"Parameter {spec.name} takes a {kind.__name__}, not {value!r}.")
     low, high = spec.metadata["within"] or (-1e300, 1e300)
-    if kind in (int, float) and not low <= value <= high:
+    if isinstance(value, int | float) and not low <= value <= high:
         raise InputError(f"Parameter {spec.name} must be from {low:g} to {high:g}, not {value}.")
     return value

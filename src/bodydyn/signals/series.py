@@ -50,7 +50,7 @@ class Series:
 
     def complete(self) -> "Series":
         """Without the samples that lack a value."""
-        return self.where(np.isfinite(self.values).all(axis=1))
+        return self.where(np.all(np.isfinite(self.values), axis=1))
 
     def covers(self, times: Array, longest_gap: float, margin: float = 0.0) -> Array:
         """Which `times` lie at least `margin` inside a stretch that has no long gap."""

@@ -37,7 +37,9 @@ def true_urdfs(random: np.random.Generator) -> tuple[str, str, float]:
         shift *= LINK_ERROR * np.sqrt(spreads.sum() / mass) / np.linalg.norm(shift)
         true[link] = _block(mass * factors[0], centre + shift, spreads * factors[1:])
     mass = random.uniform(2.0, 3.0)
-    payload = _block(mass, [0, 0, 0.12] + random.uniform(-0.01, 0.01, 3), np.full(3, mass * 4e-4))
+    payload = _block(
+        mass, np.array([0, 0, 0.12]) + random.uniform(-0.01, 0.01, 3), np.full(3, mass * 4e-4)
+    )
     loaded = true | {PAYLOAD_LINK: true[PAYLOAD_LINK] + payload}
     return urdf.rewritten(nominal, true), urdf.rewritten(nominal, loaded), mass
 

@@ -17,12 +17,12 @@ LINEAR = (0, 1, 2)
 @dataclass(frozen=True)
 class Options:
     active_joints: Sequence[str] = ()
-    """The others are held still. Empty: every joint that moves the link."""
+    """The others are held still. Empty: all that move the link, and have muscles if any do."""
     limits: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """By "lower", "upper", "velocity" or "effort", then by joint, in place of the model's."""
     use_bias: bool = True
     """Whether gravity and motion take their share of the torques."""
-    horizon: float = 0.2
+    horizon: float = 0.1
     half_spaces: Sequence[float] = ()
     """Four numbers each, n and d: the reachable space keeps to n . x <= d in the fixed frame."""
     tolerance: float = 0.0
@@ -68,7 +68,8 @@ class Evaluator:
         links = tuple(link for metric in metrics for link in metric.links)
         if links not in self._needed:
             joints = self.mechanism.joints
-            states = self.mechanism.dynamics(*np.full((2, len(joints)), 0.1), links).links
+            somewhere = np.full(len(joints), 0.1)
+            states = self.mechanism.dynamics(somewhere, somewhere, links).links
             moving = sum((_moving(state) for state in states.values()), np.zeros(len(joints)))
             self._needed[links] = [joint for joint, moves in zip(joints, moving) if moves]
         return self._needed[links]
@@ -108,7 +109,10 @@ class Evaluator:
         return results
 
     def _joints_moving(self, link: str, dynamics: Dynamics) -> Array:
-        used = np.flatnonzero(self._active & _moving(dynamics.links[link]))
+        counted = self._active & _moving(dynamics.links[link])
+        if dynamics.muscles and not self._options.active_joints:
+            counted &= dynamics.muscles.moment_arms.any(axis=1)  # a free pelvis has no muscles
+        used = np.flatnonzero(counted)
         if not len(used):
             raise InputError(f"No active joint moves '{link}'; choose another link or more joints.")
         return used

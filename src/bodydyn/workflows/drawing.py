@@ -4,6 +4,7 @@ import numpy as np
 
 from bodydyn.capacity import Ellipsoid, Polytope
 
+CLIP = 2.5  # an unbounded set is cut off at this many times its typical size
 COLOURS = {
     "velocity": (0.2, 0.55, 0.95),
     "acceleration": (0.2, 0.75, 0.45),

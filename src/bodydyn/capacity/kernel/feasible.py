@@ -186,3 +186,29 @@ def start(
     for k in range(d):
         rounding = max(rounding, 1e-14 * (task_scale[k] * travelled + abs(task_offset[k])))
     return outcome, tableau, order, limits, task_scale, units, rounding
+
+
+@compiled
+def compact(full: Array, full_order: Array, limits: Array) -> tuple[Array, Array]:
+    """Without the fixed columns and the free rows, which no later pivot can involve."""
+    last, n = full.shape[0] - 1, full.shape[1] - 1
+    m = len(full_order) - n
+    columns, rows = np.empty(n + 1, np.int64), np.empty(last + 1, np.int64)
+    width = height = 0
+    for j in range(n + 1):
+        if j == n or limits[0, full_order[j]] < limits[1, full_order[j]]:
+            columns[width] = j
+            width += 1
+    for i in range(last + 1):
+        if i >= m or not _is_free(limits, full_order[n + i]):
+            rows[height] = i
+            height += 1
+
+    tableau = np.empty((height, width))
+    order = np.empty(width - 1 + height - (last + 1 - m), full_order.dtype)
+    for i in range(height):
+        for j in range(width):
+            tableau[i, j] = full[rows[i], columns[j]]
+    for k in range(len(order)):
+        order[k] = full_order[columns[k] if k < width - 1 else n + rows[k - width + 1]]
+    return tableau, order

@@ -22,7 +22,9 @@ FEASIBILITY_TOLERANCE = 1e-10
 
 compiled = njit(cache=True, error_model="numpy")
 # For inner loops that allocate nothing: reference counts would cost more than the arithmetic.
-inner = njit(cache=True, error_model="numpy", _nrt=False)
+inner = njit(error_model="numpy", _nrt=False, fastmath={"contract"})
+# For the smallest of them, where passing the arrays would.
+inlined = njit(error_model="numpy", _nrt=False, fastmath={"contract"}, forceinline=True)
 
 
 @inner
@@ -30,20 +32,22 @@ def pivot(tableau: Array, order: Array, row: int, column: int) -> None:
     """Exchange a basic and a non-basic variable. The point does not move."""
     last, n = tableau.shape[0] - 1, tableau.shape[1] - 1
     inverse = 1.0 / tableau[row, column]
+    source = tableau[row]
     for j in range(n):
-        tableau[row, j] *= -inverse
+        source[j] *= -inverse
     tableau[row, column] = inverse
     for i in range(last):
         factor = tableau[i, column]
         if i != row and factor != 0.0:
             tableau[i, column] = 0.0
+            target = tableau[i]
             for j in range(n):
-                tableau[i, j] += factor * tableau[row, j]
+                target[j] += factor * source[j]
     tableau[row, n], tableau[last, column] = tableau[last, column], tableau[row, n]
     order[column], order[n + row] = order[n + row], order[column]
 
 
-@inner
+@inlined
 def shift(tableau: Array, column: int, step: float) -> None:
     """Move one non-basic variable, and with it the basic ones and the task point."""
     last, n = tableau.shape[0] - 1, tableau.shape[1] - 1
@@ -52,7 +56,7 @@ def shift(tableau: Array, column: int, step: float) -> None:
     tableau[last, column] += step
 
 
-@inner
+@inlined
 def _next_limit(limits: Array, variable: int, rate: float, violation: int) -> float:
     """The limit that a moving basic variable meets. One outside its limits stops on entering."""
     if violation == 0:
@@ -116,14 +120,14 @@ def advance(
     return distance
 
 
-@inner
+@inlined
 def can_move(tableau: Array, order: Array, limits: Array, column: int, rate: float) -> bool:
     """Whether a non-basic variable has room in the direction in which it gains at `rate`."""
     value = tableau[tableau.shape[0] - 1, column]
     return value < limits[1, order[column]] if rate > 0.0 else value > limits[0, order[column]]
 
 
-@inner
+@inlined
 def gain_rate(
     tableau: Array, task_scale: Array, direction: Array, column: int, tolerance: float
 ) -> float:
@@ -148,21 +152,29 @@ def best_column(
     tolerance: float,
     lowest_index: bool,
 ) -> tuple[int, float]:
-    """The column along which `direction` gains most while `level` stays level, and its sign."""
-    first = tableau.shape[0] - 1 - len(direction)
-    best, merit, sign = -1, -np.inf, 0.0
+    """The column where `direction` could gain most while `level` stays level, and its sign."""
+    d, values = len(direction), tableau[tableau.shape[0] - 1]
+    first = tableau.shape[0] - 1 - d
+    # Most of a hull's time goes here, so three rows are unrolled and the loop hardly branches.
+    a, b, c = tableau[first], tableau[first + min(1, d - 1)], tableau[first + min(2, d - 1)]
+    x, y, z = direction[0], direction[min(1, d - 1)] * (d > 1), direction[min(2, d - 1)] * (d > 2)
+    lower, upper = limits[0], limits[1]
+    best, merit, sign = -1, 0.0, 0.0
     for j in range(tableau.shape[1] - 1):
-        rate = 0.0
-        for k in range(len(direction)):
+        rate = x * a[j] + y * b[j] + z * c[j]
+        for k in range(3, d):
             rate += direction[k] * tableau[first + k, j]
-        score = -float(order[j]) if lowest_index else abs(rate)
+        variable = np.uint32(order[j])  # unsigned, which spares the test for a negative index
+        rising = rate * min(upper[variable] - values[j], 1e100)
+        falling = -rate * min(values[j] - lower[variable], 1e100)
+        gain = rising if rising > falling else falling
         if (
-            can_move(tableau, order, limits, j, rate)
-            and score > merit
+            gain > merit
+            and (not lowest_index or best < 0 or order[j] < order[best])
             and gain_rate(tableau, task_scale, direction, j, tolerance) != 0.0
             and (len(level) == 0 or gain_rate(tableau, task_scale, level, j, tolerance) == 0.0)
         ):
-            best, merit, sign = j, score, np.sign(rate)
+            best, merit, sign = j, 0.0 if lowest_index else gain, np.sign(rate)
     return best, sign
 
 
@@ -195,8 +207,9 @@ def climb(
 def copy_point(tableau: Array, order: Array, to_tableau: Array, to_order: Array) -> None:
     """Plain loops, since numba's slice assignment is several times slower."""
     for i in range(tableau.shape[0]):
-        for j in range(tableau.shape[1]):
-            to_tableau[i, j] = tableau[i, j]
+        source, target = tableau[i], to_tableau[i]
+        for j in range(len(source)):
+            target[j] = source[j]
     for i in range(len(order)):
         to_order[i] = order[i]
 

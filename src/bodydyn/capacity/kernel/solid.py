@@ -8,13 +8,21 @@ about the first simplex's centre, so every tolerance is relative.
 import numpy as np
 
 from bodydyn.arrays import Array
+from bodydyn.capacity.kernel.mesh import (
+    REMOVED,
+    TASK_POINT,
+    collect,
+    first_faces,
+    height_above,
+    insert,
+    is_known,
+)
 from bodydyn.capacity.kernel.simplex import (
     DONE,
-    GAIN_TOLERANCE,
-    best_column,
     climb,
     compiled,
     copy_point,
+    inlined,
     inner,
     settle,
 )
@@ -22,11 +30,6 @@ from bodydyn.capacity.kernel.simplex import (
 TANGLED, TOO_MANY = 10, 11
 MOST_VERTICES = 50_000
 EXACT = 1e-9  # the gain below which a face is final
-
-# Columns of the face table. Neighbour i lies across the edge from corner i to the next.
-NEIGHBOUR, REMOVED = 3, 6
-# Columns of the vertex table after the round coordinates.
-TASK_POINT = 3
 
 
 class Workspace:
@@ -43,103 +46,7 @@ class Workspace:
         )
 
 
-@inner
-def _height(planes: Array, face: int, vertices: Array, vertex: int) -> float:
-    height = -planes[face, 3]
-    for k in range(3):
-        height += planes[face, k] * vertices[vertex, k]
-    return height
-
-
-@inner
-def _cross(vertices: Array, a: int, b: int, c: int) -> tuple[float, float, float]:
-    """(b - a) x (c - a), from the corner between the shorter edges, which loses fewest digits."""
-    ab = bc = ca = 0.0
-    for k in range(3):
-        ab += abs(vertices[a, k] - vertices[b, k])
-        bc += abs(vertices[b, k] - vertices[c, k])
-        ca += abs(vertices[c, k] - vertices[a, k])
-    if ca > bc and ca >= ab:
-        a, b, c = b, c, a
-    elif ab > bc:
-        a, b, c = c, a, b
-    x, y, z = vertices[a, 0], vertices[a, 1], vertices[a, 2]
-    ux, uy, uz = vertices[b, 0] - x, vertices[b, 1] - y, vertices[b, 2] - z
-    vx, vy, vz = vertices[c, 0] - x, vertices[c, 1] - y, vertices[c, 2] - z
-    return uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
-
-
-@inner
-def _set_face(
-    vertices: Array, faces: Array, planes: Array, face: int, a: int, b: int, c: int
-) -> bool:
-    """Returns whether the face looks away from the centre."""
-    faces[face, 0], faces[face, 1], faces[face, 2], faces[face, REMOVED] = a, b, c, 0
-    x, y, z = _cross(vertices, a, b, c)
-    inverse = 1.0 / np.sqrt(x * x + y * y + z * z)
-    planes[face, 0], planes[face, 1], planes[face, 2] = x * inverse, y * inverse, z * inverse
-    planes[face, 3] = 0.0
-    planes[face, 3] = _height(planes, face, vertices, a)
-    return planes[face, 3] > 0.01
-
-
-@inner
-def _insert(
-    vertices: Array,
-    faces: Array,
-    planes: Array,
-    lists: Array,
-    count: int,
-    seen_from: int,
-    vertex: int,
-    coplanar: float,
-) -> int:
-    """Replace the faces that see a new vertex. Returns the new face count, or -1 if tangled."""
-    removed, face_at = lists[0], lists[1]
-    removed[0], faces[seen_from, REMOVED], total, visited = seen_from, 1, 1, 0
-    while visited < total:
-        face = removed[visited]
-        visited += 1
-        for edge in range(3):
-            other = faces[face, NEIGHBOUR + edge]
-            if faces[other, REMOVED]:
-                continue
-            height = _height(planes, other, vertices, vertex)
-            if -coplanar <= height <= coplanar:
-                # A face in the vertex's plane stays, unless the new face would fold over it.
-                x, y, z = _cross(vertices, faces[face, edge], faces[face, (edge + 1) % 3], vertex)
-                if x * planes[other, 0] + y * planes[other, 1] + z * planes[other, 2] <= 0.0:
-                    height = np.inf
-            if height > coplanar:
-                removed[total], faces[other, REMOVED] = other, 1
-                total += 1
-
-    first = count
-    for face in removed[:total]:
-        for edge in range(3):
-            other = faces[face, NEIGHBOUR + edge]
-            if faces[other, REMOVED]:
-                continue
-            a, b = faces[face, edge], faces[face, (edge + 1) % 3]
-            if count == len(faces) or not _set_face(vertices, faces, planes, count, a, b, vertex):
-                return -1
-            faces[count, NEIGHBOUR], face_at[a] = other, count
-            for back in range(3):
-                if faces[other, back] == b:
-                    faces[other, NEIGHBOUR + back] = count
-            count += 1
-
-    face = first
-    for linked in range(1, count - first + 1):  # the horizon must be one loop
-        following = face_at[faces[face, 1]]
-        if (following == first) != (linked == count - first):
-            return -1
-        faces[face, NEIGHBOUR + 1], faces[following, NEIGHBOUR + 2] = following, face
-        face = following
-    return count
-
-
-@inner
+@inlined
 def _place(vertices: Array, vertex: int, tableau: Array, to_round: Array, centre: Array) -> None:
     first, n = tableau.shape[0] - 1 - len(centre), tableau.shape[1] - 1
     for a in range(3):
@@ -149,66 +56,31 @@ def _place(vertices: Array, vertex: int, tableau: Array, to_round: Array, centre
             vertices[vertex, a] += to_round[a, k] * (tableau[first + k, n] - centre[k])
 
 
-@inner
-def _is_known(vertices: Array, vertex: int, distance: float) -> bool:
-    for other in range(vertex):
-        if (
-            abs(vertices[other, 0] - vertices[vertex, 0]) < distance
-            and abs(vertices[other, 1] - vertices[vertex, 1]) < distance
-            and abs(vertices[other, 2] - vertices[vertex, 2]) < distance
-        ):
-            return True
-    return False
+@inlined
+def _gain_bound(tableau: Array, order: Array, limits: Array, direction: Array) -> float:
+    """The gain if every non-basic variable could go to its better limit."""
+    last, total = tableau.shape[0] - 1, 0.0
+    a, b, c, values = tableau[last - 3], tableau[last - 2], tableau[last - 1], tableau[last]
+    for j in range(tableau.shape[1] - 1):
+        rate, variable = (
+            direction[0] * a[j] + direction[1] * b[j] + direction[2] * c[j],
+            np.uint32(order[j]),
+        )
+        rising = rate * min(limits[1, variable] - values[j], 1e100)
+        falling = -rate * min(values[j] - limits[0, variable], 1e100)
+        total += rising if rising > falling else falling
+    return total
 
 
-@inner
-def _first_faces(vertices: Array, faces: Array, planes: Array) -> None:
-    x, y, z = _cross(vertices, 0, 1, 2)
-    outward = x * vertices[0, 0] + y * vertices[0, 1] + z * vertices[0, 2] > 0.0
-    for face in range(4):
-        a, b, c = ((0, 1, 2), (1, 0, 3), (2, 1, 3), (0, 2, 3))[face]
-        _set_face(vertices, faces, planes, face, a, b if outward else c, c if outward else b)
-        for edge in range(3):
-            # The neighbour is the face that lacks this face's third corner.
-            faces[face, NEIGHBOUR + edge] = (2, 3, 1, 0)[faces[face, (edge + 2) % 3]]
-
-
-@compiled
-def _collect(
-    vertices: Array, faces: Array, planes: Array, renumbered: Array, to_round: Array, centre: Array
-) -> tuple[Array, Array, Array, Array, float]:
-    """The living faces and their vertices, in the task's own axes, and the round volume."""
-    living = used = 0
-    for vertex in range(len(vertices)):
-        renumbered[vertex] = -1
-    for face in range(len(faces)):
-        living += 1 - faces[face, REMOVED]
-    points, triangles = np.empty((living // 2 + 2, 3)), np.empty((living, 3), np.int64)
-    normals, offsets, volume = np.zeros((living, 3)), np.empty(living), 0.0
-    out = 0
-    for face in range(len(faces)):
-        if faces[face, REMOVED]:
-            continue
-        x, y, z = _cross(vertices, faces[face, 0], faces[face, 1], faces[face, 2])
-        volume += np.sqrt(x * x + y * y + z * z) * planes[face, 3] / 6.0
-        squared = 0.0
-        for k in range(3):
-            vertex = faces[face, k]
-            if renumbered[vertex] < 0:
-                renumbered[vertex] = used
-                for a in range(3):
-                    points[used, a] = vertices[vertex, TASK_POINT + a]
-                used += 1
-            triangles[out, k] = renumbered[vertex]
-            for a in range(3):
-                normals[out, k] += planes[face, a] * to_round[a, k]
-            squared += normals[out, k] ** 2
-        offsets[out] = planes[face, 3] / np.sqrt(squared)
-        for k in range(3):
-            normals[out, k] /= np.sqrt(squared)
-            offsets[out] += normals[out, k] * centre[k]
-        out += 1
-    return points, triangles, normals, offsets, volume
+@inlined
+def _may_tie(tableau: Array, direction: Array) -> bool:
+    """Whether some column moves the point nearly at right angles to `direction`."""
+    last, (x, y, z) = tableau.shape[0] - 1, (direction[0], direction[1], direction[2])
+    a, b, c = tableau[last - 3], tableau[last - 2], tableau[last - 1]
+    nearly, ties = 1e-6 * (abs(x) + abs(y) + abs(z)), 0
+    for j in range(tableau.shape[1] - 1):
+        ties += abs(x * a[j] + y * b[j] + z * c[j]) < nearly * (abs(a[j]) + abs(b[j]) + abs(c[j]))
+    return ties > 0
 
 
 @inner
@@ -241,13 +113,8 @@ def _grow(
                 direction[k] += planes[face, a] * to_round[a, k]
         corner = faces[face, 2]  # the newest
         tableau, order = tableaux[corner % slots], orders[corner % slots]
-        if (
-            found - corner < slots
-            and 0
-            > best_column(
-                tableau, order, limits, task_scale, direction, spare[:0], GAIN_TOLERANCE, False
-            )[0]
-        ):
+        enough = max(exact, tolerance * planes[face, 3])
+        if found - corner < slots and _gain_bound(tableau, order, limits, direction) <= enough:
             continue
         if found == len(vertices):
             return TOO_MANY, found, count
@@ -256,15 +123,16 @@ def _grow(
         if climb(work, work_order, limits, task_scale, direction, spare[:0])[0] != DONE:
             return TANGLED, found, count
         _place(vertices, found, work, to_round, centre)
-        gain = _height(planes, face, vertices, found)
-        if gain <= max(exact, tolerance * planes[face, 3]):
+        gain = height_above(planes, face, vertices, found)
+        if gain <= enough:
             continue
-        settle(work, work_order, limits, task_scale, direction, spare)
-        _place(vertices, found, work, to_round, centre)
-        if gain < 100.0 * exact and _is_known(vertices, found, exact):
+        if _may_tie(work, direction):
+            settle(work, work_order, limits, task_scale, direction, spare)
+            _place(vertices, found, work, to_round, centre)
+        if gain < 100.0 * exact and is_known(vertices, found, exact):
             planes[face, 3] += gain  # a sliver whose plane is tilted by rounding
             continue
-        count = _insert(vertices, faces, planes, lists, count, face, found, 0.01 * exact)
+        count = insert(vertices, faces, planes, lists, count, face, found, 0.01 * exact)
         if count < 0:
             return TANGLED, found, 0
         found += 1
@@ -308,7 +176,7 @@ def solid_hull(
     for corner in range(4):
         copy_point(first_tableaux[corner], first_orders[corner], tableaux[corner], orders[corner])
         _place(vertices, corner, tableaux[corner], to_round, centre)
-    _first_faces(vertices, faces, planes)
+    first_faces(vertices, faces, planes)
 
     exact = max(EXACT, 10.0 * noise)
     outcome, found, count = _grow(
@@ -317,7 +185,7 @@ def solid_hull(
     )  # fmt: skip
     if outcome != DONE:
         count = 0
-    points, triangles, normals, offsets, volume = _collect(
+    points, triangles, normals, offsets, volume = collect(
         vertices[:found], faces[:count], planes, lists[0], to_round, centre
     )
     volume *= heights[0] * heights[1] * heights[2]

@@ -1,5 +1,6 @@
 """MuJoCo models, with joints that equality constraints couple folded into their leaders."""
 
+import logging
 from collections.abc import Sequence
 
 import mujoco
@@ -27,6 +28,8 @@ _ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
 def load(source: str, base_pose: Array) -> "MujocoModel":
+    # Otherwise MuJoCo writes its warnings to a file in the working directory.
+    mujoco.set_mju_user_warning(logging.getLogger("bodydyn").info)
     if source.lower() != "myoarm":
         return MujocoModel(mujoco.MjModel.from_xml_path(source), base_pose)
     import myo_sim

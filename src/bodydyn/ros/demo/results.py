@@ -63,7 +63,7 @@ def sections(outcome: Outcome) -> list[Section]:
     return [
         Section(
             "Summary",
-            "A simulated arm on a force plate, measured through the nodes' own topics and services. "
+            "A simulated arm on a force plate, measured through the nodes' topics and services. "
             "Before is the plate and the URDF as delivered; after is recalibrated and identified.",
             summary(outcome),
         ),
@@ -81,7 +81,7 @@ def _plate(outcome: Outcome) -> Section:
         for name, check in (("Before", before), ("After", after))
     }
     text = (
-        f"The load cell was recorded at {len(SITES)} sites, and the error measured at other places. "
+        f"The load cell was recorded at {len(SITES)} sites, and the error measured elsewhere. "
         "The node's own figure, which predicts each site from the rest and so reaches beyond "
         f"them, is {1e3 * outcome.recalibration.calibration.held_out_cop_error:.1f} mm."
     )
@@ -98,14 +98,20 @@ def _identification(outcome: Outcome) -> Section:
             ("Joint torque (N·m)", "torque_rms"),
         )
     ]
-    text = "One recording without the payload and one with it. The identified model is tested on stretches left out of its fit."
+    text = (
+        "One recording without the payload and one with it. The identified model is tested on "
+        "stretches left out of its fit."
+    )
     return Section("Inertial parameters", text, [("RMS error", "URDF", "Identified"), *rows])
 
 
 def _imus(outcome: Outcome) -> Section:
     angles = Series(outcome.imu_angles.times, np.degrees(outcome.imu_angles.values))
     panels = {"angle (°)": angles, "error (°)": angle_errors(outcome)}
-    text = "Seven joints from three IMUs. The first axis is vertical, so it is known only from its start, and drifts."
+    text = (
+        "Seven joints from three IMUs. The first axis is vertical, so it is known only from its "
+        "start, and drifts."
+    )
     return Section(
         "Joint angles from IMUs", text, figure=figures.traces(panels, outcome.rest_pose.name)
     )
@@ -121,7 +127,10 @@ def _capacity(outcome: Outcome) -> Section:
         )
         for (name, by), colour in zip(outcome.capabilities.items(), ("0.5", "C0", "C1"))
     ]
-    text = "The forces that the tool can exert at the rest pose. The payload's weight shifts the whole set down."
+    text = (
+        "The forces that the tool can exert at the rest pose. The payload's weight shifts the "
+        "whole set down."
+    )
     return Section(
         "Force polytope", text, figure=polytope_views(solids, [f"F{a} (N)" for a in "xyz"])
     )

@@ -9,9 +9,7 @@ from bodydyn.arrays import Array
 from bodydyn.capacity import Ellipsoid, Polytope
 from bodydyn.ros.markers.canvas import Canvas, set_pose
 from bodydyn.workflows.capacity import Result
-from bodydyn.workflows.drawing import colour_of, drawable, typical_size
-
-CLIP = 2.5  # an unbounded set is cut off at this many bar lengths
+from bodydyn.workflows.drawing import CLIP, colour_of, drawable, typical_size
 
 
 class CapacityDrawing:

@@ -1,0 +1,141 @@
+"""`bodydyn capacity`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bodydyn.cli.output import FILE, output_options, print_json, write_report
+from bodydyn.errors import InputError, unknown
+from bodydyn.report.page import render_text
+from bodydyn.workflows.assignments import parse_assignments
+
+AXES = ("x", "y", "z", "rx", "ry", "rz")
+LIMITS = ("effort", "velocity", "lower", "upper")
+
+
+def _by_joint(flag: str, name: str, description: str) -> Any:
+    return click.option(flag, name, multiple=True, metavar="JOINT=VALUE", help=description)
+
+
+@click.command()
+@click.argument("model")
+@click.option("--frame", default="", metavar="LINK", help="The link. Default: the last.")
+@click.option(
+    "--metric", "metrics", multiple=True, metavar="NAME[@LINK[+LINK]]",
+    default=("velocity", "acceleration", "force"),
+    help="velocity, acceleration and force (the default), the same with _ellipsoid, reachable, "
+    "force_sum or force_intersection.",
+)  # fmt: skip
+@_by_joint("--pose", "pose", "A joint's position, rad or m. Others are at zero.")
+@_by_joint("--moving", "moving", "A joint's present velocity.")
+@click.option("--recording", type=FILE, help="Follow the joints of a plain CSV instead of a pose.")
+@click.option("--axes", default="x,y,z", help="The task space, from x, y, z, rx, ry, rz.")
+@click.option("--direction", metavar="X,Y,Z", help="Find the most along this direction.")
+@click.option("--point", metavar="X,Y,Z", help="Find whether this is feasible, and by what margin.")
+@click.option(
+    "--active-joint", "active", multiple=True, metavar="JOINT", help="Hold all others still."
+)
+@_by_joint("--effort-limit", "effort", "In place of the model's.")
+@_by_joint("--velocity-limit", "velocity", "Likewise.")
+@_by_joint("--lower-limit", "lower", "Likewise.")
+@_by_joint("--upper-limit", "upper", "Likewise.")
+@click.option("--no-bias", is_flag=True, help="Leave out the torque spent on gravity and motion.")
+@click.option("--horizon", default=0.1, show_default=True, help="Of the reachable space, s.")
+@click.option(
+    "--half-space",
+    "walls",
+    multiple=True,
+    metavar="NX,NY,NZ,D",
+    help="The reachable space keeps to n·x <= d.",
+)
+@click.option("--tolerance", default=0.0, help="A share of the set's size. Default: exact.")
+@click.option(
+    "-o", "--output", type=FILE, help="With --recording, write each row's figures as CSV."
+)
+@click.option("--plot", type=FILE, help="Write the figure as PNG, SVG or PDF.")
+@output_options
+def capacity(model: str, metrics: tuple[str, ...], **given: Any) -> None:
+    """What MODEL can do, at a pose or along a recording.
+
+    MODEL is a URDF, a MuJoCo, OpenSim or biorbd file with muscles, or the word myoarm.
+    Options that take a joint or a metric may be repeated.
+    """
+    from bodydyn.workflows import capacity_study as studies
+    from bodydyn.workflows.capacity import Evaluator, Options
+    from bodydyn.workflows.metrics import parse_metric
+
+    if given["recording"] and (given["pose"] or given["moving"]):
+        raise InputError("Give --recording, or --pose and --moving, but not both.")
+    if given["output"] and not given["recording"]:
+        raise InputError("-o writes a row for each instant, so it needs --recording. Try --json.")
+    rows = _rows(given["axes"])
+    options = Options(
+        given["active"],
+        {kind: parse_assignments(given[kind]) for kind in LIMITS},
+        not given["no_bias"],
+        given["horizon"],
+        [number for wall in given["walls"] for number in _numbers("--half-space", wall, 4)],
+        given["tolerance"],
+    )
+    direction, point = (
+        _numbers(f"--{name}", given[name], len(rows)) if given[name] else None
+        for name in ("direction", "point")
+    )
+    mechanism = studies.load_mechanism(model)
+    chosen = dict.fromkeys(parse_metric(text, mechanism, given["frame"]) for text in metrics)
+    brief = studies.Brief(Evaluator(mechanism, options), list(chosen), rows, direction, point)
+    if given["recording"]:
+        study = studies.along_recording(brief, given["recording"])
+    else:
+        study = studies.at_pose(
+            brief, *(parse_assignments(given[name]) for name in ("pose", "moving"))
+        )
+    _deliver(study, model, given)
+
+
+def _deliver(study: Any, model: str, given: dict[str, Any]) -> None:
+    from bodydyn.formats.plain_csv import write_plain_csv
+
+    if given["output"]:
+        write_plain_csv(given["output"], study.columns)
+    if given["plot"] or given["report"]:
+        section = study.section()
+        if given["plot"]:
+            _write_plot(given["plot"], section.figure)
+        if given["report"]:
+            write_report(given["report"], f"Capacity of {Path(model).name}", [section])
+    if given["as_json"]:
+        print_json({"model": model, **study.summary})
+    else:
+        click.echo(render_text(study.table))
+
+
+def _write_plot(path: Path, figure: Any) -> None:
+    from bodydyn.formats.files import write_whole
+    from bodydyn.report.page import render_figure
+
+    kind = path.suffix.lower().lstrip(".")
+    if kind not in ("png", "svg", "pdf"):
+        raise InputError(f"--plot needs a name ending in .png, .svg or .pdf, not '{path}'.")
+    write_whole(path, render_figure(figure, kind))
+
+
+def _rows(text: str) -> list[int]:
+    names = [name.strip().lower() for name in text.split(",")]
+    for name in names:
+        if name not in AXES:
+            raise unknown("axis", name, AXES)
+    if len(set(names)) < len(names):
+        raise InputError(f"--axes names an axis twice in '{text}'.")
+    return [AXES.index(name) for name in names]
+
+
+def _numbers(flag: str, text: str, count: int) -> list[float]:
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        numbers = []
+    if len(numbers) != count:
+        raise InputError(f"{flag} takes {count} numbers with commas between, not '{text}'.")
+    return numbers

@@ -1,0 +1,24 @@
+"""The entry point. Commands import their work when they run, so that --help is quick."""
+
+from typing import Any
+
+import click
+
+from bodydyn import __version__
+from bodydyn.cli.capacity import capacity
+from bodydyn.errors import BodydynError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BodydynError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, commands=[capacity])
+@click.version_option(__version__)
+def main() -> None:
+    """bodydyn's jobs, on files. No ROS is needed."""
