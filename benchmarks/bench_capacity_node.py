@@ -14,6 +14,7 @@ import rclpy
 from sensor_msgs.msg import JointState
 from visualization_msgs.msg import MarkerArray
 
+from bodydyn.capacity import warm_up
 from bodydyn.model.muscles.with_mujoco import MYOARM_JOINTS
 from bodydyn.report.page import render_text
 from bodydyn.ros import convert
@@ -48,7 +49,7 @@ def measure(
     client.create_timer(0.005, publish)
     with running("capacity", [word for p in parameters for word in ("-p", p)], log) as node:
         client.wait_until(states.get_subscription_count, "the node")
-        client.pause(6.0)
+        client.pause(4.0)
         count, used = len(drawn), cpu_seconds(node.pid)
         client.pause(SECONDS)
         figures = (len(drawn) - count) / SECONDS, (cpu_seconds(node.pid) - used) / SECONDS
@@ -57,6 +58,7 @@ def measure(
 
 
 def main(folder: Path) -> None:
+    warm_up()
     isolate(folder)
     rclpy.init(args=[])
     scene = RobotScene()

@@ -67,6 +67,13 @@ def test_degenerate_case(case):
         np.testing.assert_allclose(listed, wanted, rtol=0, atol=1e-6 * size + 1e-15)
 
 
+@pytest.mark.parametrize("case", CASES["ellipsoid_cases"], ids=lambda case: case["name"])
+def test_ellipsoid_case(case):
+    body, function = case["metric"].split("_", 1)
+    ellipsoid = getattr({"human": human, "robot": robot}[body], function)(**case["inputs"])
+    np.testing.assert_allclose(ellipsoid.radii, case["expected"]["radii"], rtol=1e-9)
+
+
 def panda(data, i, metric):
     J, M, tau, dq = data["J"][i, :3], data["M"][i], data["tau_max"], data["dq_max"]
     first, second = (robot.force_polytope(j, -tau, tau) for j in (J, data["J2"][i, :3]))

@@ -60,7 +60,7 @@ def _perspective(axes: Any, solids: Sequence[Solid], labels: Sequence[str]) -> N
     for name, label, centre in zip("xyz", labels, middle):
         axes.set(**{f"{name}label": label, f"{name}lim": (centre - half, centre + half)})
     axes.locator_params(nbins=4)
-    axes.set_box_aspect((1, 1, 1), zoom=0.9)
+    axes.set_box_aspect((1, 1, 1), zoom=0.8)
 
 
 def _shadow(axes: Any, solids: Sequence[Solid], columns: list[int], labels: Sequence[str]) -> None:

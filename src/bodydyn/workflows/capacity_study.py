@@ -100,7 +100,7 @@ def _shown(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return "none" if np.isnan(value) else f"{value + 0.0:.4g}"
+        return "none" if np.isnan(value) else f"{round(value, 12) + 0.0:.4g}"
     return value if isinstance(value, str) else listing(map(_shown, value), most=8)
 
 

@@ -1,6 +1,7 @@
 """MuJoCo models, with joints that equality constraints couple folded into their leaders."""
 
 import logging
+import warnings
 from collections.abc import Sequence
 
 import mujoco
@@ -35,8 +36,10 @@ def load(source: str, base_pose: Array) -> "MujocoModel":
     import myo_sim
 
     spec = myo_sim.load_spec("myoarm_r")
-    spec.body("thirdmc_r").add_site(name="hand", pos=spec.compile().body("thirdmc_r").ipos)
-    arm = MujocoModel(spec.compile(), base_pose, MYOARM_JOINTS)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Attaching a spec")  # about saving, which is not done
+        spec.body("thirdmc_r").add_site(name="hand", pos=spec.compile().body("thirdmc_r").ipos)
+        arm = MujocoModel(spec.compile(), base_pose, MYOARM_JOINTS)
     arm.last_link = "hand"
     return arm
 

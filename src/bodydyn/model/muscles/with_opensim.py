@@ -66,7 +66,8 @@ class OpenSimModel:
             )
         follower = self._model.getCoordinateSet().get(coupler.getDependentCoordinateName())
         indices = [self.joints.index(name) for name in leaders]
-        return follower, indices, coupler.getFunction(), coupler.get_scale_factor()
+        factor = opensim.PropertyHelper.getValueDouble(coupler.getPropertyByName("scale_factor"))
+        return follower, indices, coupler.getFunction(), factor
 
     def _pose(self, positions: Array) -> Array:
         """Set the positions, and return all of Simbody's."""
@@ -108,20 +109,30 @@ class OpenSimModel:
         model.realizeVelocity(state)
         mass_matrix, bias = opensim.Matrix(), opensim.Vector()
         matter.calcM(state, mass_matrix)
-        weights = model.getGravityForce().getBodyForces(state)
         matter.calcResidualForceIgnoringConstraints(
-            state, opensim.Vector(), weights, _vector(acceleration), bias
+            state, opensim.Vector(), opensim.VectorOfSpatialVec(), _vector(acceleration), bias
         )
         states = {link: self._link(link, coupling, acceleration) for link in links}
         least, greatest = self._forces(0.0), self._forces(1.0)
         return Dynamics(
             states,
             coupling.T @ mass_matrix.to_numpy() @ coupling,
-            bias.to_numpy() @ coupling,
+            (bias.to_numpy() - self._gravity_torque()) @ coupling,
             MuscleState(
                 -slopes[state.getNQ() :].T, least, np.maximum(greatest, least), self._speeds
             ),
         )
+
+    def _gravity_torque(self) -> Array:
+        """Body by body, since the bindings cannot read OpenSim's own gravity forces."""
+        total, torque = np.zeros(self._state.getNU()), opensim.Vector()
+        for body in self._model.getBodySet():
+            weight = opensim.Vec3(*body.getMass() * self._placing.gravity)
+            self._model.getMatterSubsystem().multiplyByStationJacobianTranspose(
+                self._state, body.getMobilizedBodyIndex(), body.getMassCenter(), weight, torque
+            )
+            total += torque.to_numpy()
+        return total
 
     def _link(self, link: str, coupling: Array, acceleration: Array) -> LinkState:
         frame, location = self._points[link]

@@ -5,9 +5,9 @@ from visualization_msgs.msg import Marker
 
 from bodydyn.model import inertia, urdf
 from bodydyn.model.dynamics import Mechanism, Robot
-from bodydyn.ros.markers.canvas import Canvas, set_pose
+from bodydyn.ros.markers.canvas import Canvas
 
-GREY, BONE = (0.7, 0.7, 0.72, 1.0), (0.9, 0.87, 0.78, 1.0)
+GREY, BONE, GOLD = (0.7, 0.7, 0.72, 1.0), (0.9, 0.87, 0.78, 1.0), (0.95, 0.75, 0.1, 0.5)
 _KINDS = {
     "box": Marker.CUBE,
     "cylinder": Marker.CYLINDER,
@@ -33,9 +33,9 @@ class BodyDrawing:
         poses = self._mechanism.link_poses(self._links) @ self._offsets
         for number, (visual, pose) in enumerate(zip(self._visuals, poses)):
             colour = GREY if visual.colour is None else tuple(visual.colour)
-            marker = canvas.shape(("body", number), _KINDS[visual.shape], colour, visual.size)
-            marker.mesh_resource = visual.filename
-            set_pose(marker, pose)
+            canvas.shape(
+                ("body", number), _KINDS[visual.shape], colour, visual.size, pose, visual.filename
+            )
 
 
 def draw_masses(canvas: Canvas, robot: Robot) -> None:
@@ -46,8 +46,5 @@ def draw_masses(canvas: Canvas, robot: Robot) -> None:
     ):
         mass, centre, _ = inertia.to_central(parameters)
         diameter = np.cbrt(6 * mass / (1000 * np.pi))
-        marker = canvas.shape(
-            ("masses", number), Marker.SPHERE, (0.95, 0.75, 0.1, 0.5), [diameter] * 3
-        )
         pose[:3, 3] += pose[:3, :3] @ centre
-        set_pose(marker, pose)
+        canvas.shape(("masses", number), Marker.SPHERE, GOLD, [diameter] * 3, pose)

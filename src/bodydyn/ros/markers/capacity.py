@@ -7,7 +7,7 @@ from visualization_msgs.msg import Marker
 
 from bodydyn.arrays import Array
 from bodydyn.capacity import Ellipsoid, Polytope
-from bodydyn.ros.markers.canvas import Canvas, set_pose
+from bodydyn.ros.markers.canvas import Canvas
 from bodydyn.workflows.capacity import Result
 from bodydyn.workflows.drawing import CLIP, colour_of, drawable, typical_size
 
@@ -74,7 +74,6 @@ class CapacityDrawing:
         amount: float,
     ) -> None:
         radii = np.where(np.isinf(shape.radii), CLIP, np.maximum(shape.radii / amount, 0.005))
-        marker = canvas.shape((name, 0), Marker.SPHERE, (*colour, 0.35), 2 * self._bar * radii)
         pose = np.eye(4)
         pose[:3, :3], pose[:3, 3] = shape.axes, origin
-        set_pose(marker, pose)
+        canvas.shape((name, 0), Marker.SPHERE, (*colour, 0.35), 2 * self._bar * radii, pose)

@@ -7,7 +7,7 @@ from visualization_msgs.msg import Marker
 
 from bodydyn.arrays import Array
 from bodydyn.model.pose import from_xyz_rpy
-from bodydyn.ros.markers.canvas import Canvas, set_pose
+from bodydyn.ros.markers.canvas import Canvas
 
 THICKNESS = 0.04  # m
 NEWTONS_PER_METRE = 1000.0
@@ -27,8 +27,8 @@ def draw_plate(
     def placed(points: Array) -> Array:
         return points @ pose[:3, :3].T + pose[:3, 3]
 
-    slab = canvas.shape(("plate", 0), Marker.CUBE, STEEL, (*size, THICKNESS))
-    set_pose(slab, pose @ from_xyz_rpy([0, 0, -THICKNESS / 2, 0, 0, 0]))
+    middle = pose @ from_xyz_rpy([0, 0, -THICKNESS / 2, 0, 0, 0])
+    canvas.shape(("plate", 0), Marker.CUBE, STEEL, (*size, THICKNESS), middle)
     on_surface = np.reshape(sites, (-1, 3)) * [1, 1, 0]
     canvas.points(("sites", 0), Marker.SPHERE_LIST, GREEN, [0.025] * 3, placed(on_surface))
     if np.isfinite(cop).all():
