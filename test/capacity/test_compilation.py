@@ -23,7 +23,9 @@ def test_compiles_once_from_a_read_only_install(tmp_path):
     environment = os.environ | {"PYTHONPATH": str(package.parent), "XDG_CACHE_HOME": str(tmp_path)}
     environment.pop("NUMBA_CACHE_DIR", None)
     first, second = (
-        subprocess.run([sys.executable, "-c", PROGRAM], env=environment, capture_output=True, text=True)
+        subprocess.run(
+            [sys.executable, "-c", PROGRAM], env=environment, capture_output=True, text=True
+        )
         for _ in range(2)
     )
     assert first.stdout == second.stdout == "2.0\n"

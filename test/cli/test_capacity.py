@@ -3,7 +3,7 @@ import pytest
 
 from support import models
 from support.command import refusal, run, summary
-from support.data import data_file
+from support.data import data_file, needs
 
 LEFT = ("--frame", "left_hand", "--metric", "force")
 BENT = [f"--pose={side}_elbow=1.2" for side in ("left", "right")]
@@ -17,6 +17,7 @@ def arms(tmp_path):
 
 def test_lifting_with_a_stretched_arm(arms):
     asked = ("--direction", "0,0,1", "--effort-limit", "left_pitch=20")
+    asked += tuple(f"--active-joint=left_{joint}" for joint in ("yaw", "pitch", "elbow"))
     force = summary("capacity", arms, *LEFT, *asked)["metrics"]["force@left_hand"]
     assert force["reach"] == pytest.approx((20 - 0.6 * 9.80665) / 0.6)
     assert force["reach_limits"] == ["left_pitch: lower torque"]
@@ -24,7 +25,9 @@ def test_lifting_with_a_stretched_arm(arms):
 
 
 def test_two_arms_lift_twice_what_one_does(arms):
-    active = [f"--active-joint={s}_{j}" for s in ("left", "right") for j in ("yaw", "pitch", "elbow")]
+    active = [
+        f"--active-joint={s}_{j}" for s in ("left", "right") for j in ("yaw", "pitch", "elbow")
+    ]
     both = ("--metric", "force_sum@left_hand+right_hand", "--direction", "0,0,1", *BENT)
     assert "waist" in refusal("capacity", arms, *both)
     two, one = summary("capacity", arms, *both, *LEFT, *active)["metrics"].values()
@@ -52,9 +55,9 @@ def test_plots_in_any_task_space(arms, tmp_path, axes):
 
 
 def test_an_opensim_leg_pushes_with_its_muscles():
-    pytest.importorskip("opensim")
-    model = data_file("bsip/human_gait2392/subject01.osim")
-    asked = ("--frame=calcn_r", "--metric=force", "--pose=knee_angle_r=-1", "--direction=0,0,-1")
+    needs("opensim")
+    model = data_file("bsip/human_rajagopal/manually_scaled.osim")
+    asked = ("--frame=calcn_r", "--metric=force", "--pose=knee_angle_r=1", "--direction=0,0,-1")
     force = summary("capacity", model, *asked)["metrics"]["force@calcn_r"]
     assert "pelvis_tx" not in force["joints"][0]
     assert 100 < force["reach"] < 5000

@@ -1,6 +1,7 @@
 """The real recordings, which are not part of the project."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -10,3 +11,9 @@ def data_file(name):
     if not os.environ.get("BODYDYN_DATA"):
         pytest.skip("BODYDYN_DATA is not set; see docs/figures.md", allow_module_level=True)
     return Path(os.environ["BODYDYN_DATA"]) / name
+
+
+def needs(library):
+    """Skips without importing it, since OpenSim's import changes the environment."""
+    if not find_spec(library):
+        pytest.skip(f"{library} is not installed")

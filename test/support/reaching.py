@@ -79,4 +79,6 @@ if __name__ == "__main__":
     for kind in KINDS:
         for horizon in (0.02, 0.05, 0.1, 0.2, 0.3):
             shares = [misses(kind, horizon, seed) for seed in range(100, 120)]
-            print(f"{kind}, {horizon} s: median {np.median(shares):.1%}, worst {np.max(shares):.1%}")
+            print(
+                f"{kind}, {horizon} s: median {np.median(shares):.1%}, worst {np.max(shares):.1%}"
+            )

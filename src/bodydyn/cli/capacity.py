@@ -41,7 +41,7 @@ def _by_joint(flag: str, name: str, description: str) -> Any:
 @_by_joint("--lower-limit", "lower", "Likewise.")
 @_by_joint("--upper-limit", "upper", "Likewise.")
 @click.option("--no-bias", is_flag=True, help="Leave out the torque spent on gravity and motion.")
-@click.option("--horizon", default=0.1, show_default=True, help="Of the reachable space, s.")
+@click.option("--horizon", default=0.05, show_default=True, help="Of the reachable space, s.")
 @click.option(
     "--half-space",
     "walls",

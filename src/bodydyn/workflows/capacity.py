@@ -22,7 +22,7 @@ class Options:
     """By "lower", "upper", "velocity" or "effort", then by joint, in place of the model's."""
     use_bias: bool = True
     """Whether gravity and motion take their share of the torques."""
-    horizon: float = 0.1
+    horizon: float = 0.05
     half_spaces: Sequence[float] = ()
     """Four numbers each, n and d: the reachable space keeps to n . x <= d in the fixed frame."""
     tolerance: float = 0.0

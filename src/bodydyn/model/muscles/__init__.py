@@ -1,5 +1,9 @@
 """Musculoskeletal models as `Mechanism`s. Each library is an optional extra."""
 
+import locale
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -16,6 +20,17 @@ def is_muscle_model(source: str) -> bool:
     return source.lower() == "myoarm" or Path(source).suffix.lower() in BACK_ENDS
 
 
+@contextmanager
+def _process_unchanged() -> Iterator[None]:
+    """OpenSim makes text files open as ASCII, and takes ROS off child processes' library path."""
+    own_locale, environment = locale.setlocale(locale.LC_ALL), dict(os.environ)
+    try:
+        yield
+    finally:
+        locale.setlocale(locale.LC_ALL, own_locale)
+        os.environ.update(environment)
+
+
 def load_muscle_model(source: str, base_pose: Array | None = None) -> Mechanism:
     """`source` is "myoarm" or a file. `base_pose` places its world, turned to have z up."""
     if not is_muscle_model(source):
@@ -25,9 +40,10 @@ def load_muscle_model(source: str, base_pose: Array | None = None) -> Mechanism:
     extra = BACK_ENDS.get(Path(source).suffix.lower(), "mujoco")
     if source.lower() != "myoarm" and not Path(source).is_file():
         raise InputError(f"There is no file '{source}'.")
+    pose = np.eye(4) if base_pose is None else base_pose
     try:
-        back_end = import_module(f"{__name__}.with_{extra}")
-        mechanism: Mechanism = back_end.load(source, np.eye(4) if base_pose is None else base_pose)
+        with _process_unchanged():
+            mechanism: Mechanism = import_module(f"{__name__}.with_{extra}").load(source, pose)
     except ImportError as error:
         raise InputError(
             f"This model needs the '{extra}' extra ({error}). In bodydyn's source folder, run: "
