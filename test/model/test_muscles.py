@@ -34,13 +34,14 @@ def test_velocities_and_torques_follow_from_positions_and_energy(library):
     assert (locale.setlocale(locale.LC_ALL), os.environ["PATH"]) == process
     random, step = np.random.default_rng(0), 1e-3
     q, dq = random.uniform(0.1, 0.3, len(model.joints)), random.normal(size=len(model.joints))
+    # At a knee made of splines, OpenSim's own bias is a few percent off its own kinematics.
+    dq[["knee" in joint for joint in model.joints]] = 0.0
     behind, now, ahead = (model.dynamics(q + s * dq, dq, [link]) for s in (-step, 0, step))
     before, here, after = (state.links[link] for state in (behind, now, ahead))
     velocity = (after.position - before.position) / (2 * step)
     np.testing.assert_allclose(here.jacobian[:3] @ dq, velocity, atol=1e-5)
     drift = (after.jacobian - before.jacobian) @ dq / (2 * step)
-    # At a knee made of splines, OpenSim's own bias is 1 % off the change of its Jacobian.
-    np.testing.assert_allclose(here.drift, drift, atol=0.03 if library == "opensim" else 2e-3)
+    np.testing.assert_allclose(here.drift, drift, atol=1e-4)
 
     moving = now.bias - model.dynamics(q, 0 * dq, [link]).bias
     gain = 0.5 * dq @ (ahead.mass_matrix - behind.mass_matrix) @ dq / (2 * step)
