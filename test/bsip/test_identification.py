@@ -13,7 +13,7 @@ from bodydyn.workflows.recorder import Recorder
 
 
 @cache
-def session(seed):
+def recordings(seed):
     """The scene, and an empty and a loaded recording by a well calibrated plate, 8 ms late."""
     scene, random, recordings = RobotScene(seed), np.random.default_rng(seed), []
     for loaded in (False, True):
@@ -30,7 +30,7 @@ def session(seed):
 
 @pytest.mark.parametrize(("seed", "signals"), [(21, "wrench"), (22, "torque"), (23, "both")])
 def test_payload_and_model_from_a_baseline(seed, signals):
-    scene, empty, loaded = session(seed)
+    scene, empty, loaded = recordings(seed)
     result = bsip.identify(Body(scene.urdf), [loaded], baseline=empty, signals=signals)
     assert abs(result.payload.mass - scene.payload_mass) < 4 * result.payload.mass_sigma < 0.05
     np.testing.assert_allclose(result.payload.centre, [0, 0, 0.12], atol=0.015)
@@ -53,7 +53,7 @@ def test_payload_and_model_from_a_baseline(seed, signals):
 
 
 def test_uncertainty_admits_what_the_data_cannot_tell():
-    scene, _, loaded = session(21)
+    scene, _, loaded = recordings(21)
     result = bsip.identify(Body(scene.urdf), [loaded], payload_link="hand")
     true = Body(scene.true_urdf).link_parameters
     assert result.payload.includes_link
@@ -68,7 +68,7 @@ def test_uncertainty_admits_what_the_data_cannot_tell():
 
 
 def test_gaps_and_nan_rows_are_left_out():
-    scene, empty, loaded = session(21)
+    scene, empty, loaded = recordings(21)
     values = loaded.positions.values.copy()
     values[300:380], values[500] = np.nan, np.nan
     holed = replace(loaded, positions=Series(loaded.positions.times, values))
@@ -78,19 +78,19 @@ def test_gaps_and_nan_rows_are_left_out():
 
 
 def test_an_impossible_prior_is_repaired_and_reported():
-    scene, empty, _ = session(21)
+    scene, empty, _ = recordings(21)
     point_mass = urdf.rewritten(scene.urdf, {"wrist": np.array([0.8] + [0.0] * 9)})
     assert "wrist is impossible" in bsip.identify(Body(point_mass), [empty]).summary()
 
 
 def test_a_reversed_wrench_is_not_passed_as_good():
-    scene, empty, _ = session(21)
+    scene, empty, _ = recordings(21)
     reversed_sign = replace(empty, wrench=Series(empty.wrench.times, -empty.wrench.values))
     assert "signs" in bsip.identify(Body(scene.urdf), [reversed_sign], signals="wrench").summary()
 
 
 def test_refusals():
-    scene, empty, loaded = session(21)
+    scene, empty, loaded = recordings(21)
     body, times = Body(scene.urdf), empty.positions.times
     with pytest.raises(BodydynError, match="lighter than in the baseline"):
         bsip.identify(body, [empty], baseline=loaded)

@@ -1,4 +1,4 @@
-"""A session in the simulated lab, through its services and topics alone."""
+"""A user's way through the simulated lab, by its services and topics alone."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
