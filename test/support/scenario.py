@@ -9,13 +9,14 @@ from bodydyn_ros.srv import Identify, Recalibrate
 
 
 def check_lab(client):
+    client.wait_until(
+        lambda: "No URDF" not in client.ask(Identify, "bsip/identify").message, "the URDF"
+    )
     for kind, service, advice in (
         (Recalibrate, "force_plate/recalibrate", "Record more"),
         (Trigger, "bsip/stop_recording", "start_recording"),
         (Identify, "bsip/identify", "Call ~/start_recording"),
     ):
-        if service == "bsip/identify":
-            client.pause(1.0)  # for the URDF
         early = client.ask(kind, service)
         assert not early.success
         assert advice in early.message

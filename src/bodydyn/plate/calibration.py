@@ -1,16 +1,23 @@
 """The correction of a plate's outputs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bodydyn.arrays import Array
+from bodydyn.plate.bending import TERM_COUNTS, terms
+
+_Kind = TypeVar("_Kind", bound="Calibration")
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """wrench = matrix (raw - offset). The default changes nothing."""
+    """wrench = matrix u + bending terms(u), with u = gain (raw - offset).
+
+    The default changes nothing.
+    """
 
     matrix: Array = field(default_factory=lambda: np.eye(6))
     offset: Array = field(default_factory=lambda: np.zeros(6))
@@ -18,7 +25,51 @@ class Calibration:
     """(36, 36), of the matrix's entries row by row. None for a plate never calibrated."""
     held_out_cop_error: float = np.nan
     """m RMS at sites left out of the fit, one at a time. NaN if too few sites remain."""
+    bending: Array = field(default_factory=lambda: np.zeros((6, 0)))
+    """(6, terms), the part that depends on where the load is."""
+    reach: Array = field(default_factory=lambda: np.zeros((2, 2)))
+    """m, the lowest and the highest x and y at which `bending` was measured."""
+    gain: float = 1.0
+    gain_error: float = 0.0
+    """The gain's standard deviation."""
+
+    @property
+    def model(self) -> str:
+        """linear, cappello or cubic."""
+        return next(name for name, n in TERM_COUNTS.items() if n == self.bending.shape[1])
+
+    @property
+    def standard_errors(self) -> Array:
+        """(6, 6), of the matrix's entries. NaN for a plate never calibrated."""
+        if self.covariance is None:
+            return np.full((6, 6), np.nan)
+        return np.sqrt(np.diag(self.covariance)).reshape(6, 6)
 
     def apply(self, wrench: ArrayLike) -> Array:
         """Correct one wrench, or (samples, 6) of them."""
-        return (np.asarray(wrench, dtype=float) - self.offset) @ self.matrix.T
+        scaled = (np.asarray(wrench, dtype=float) - self.offset) * self.gain
+        corrected = scaled @ self.matrix.T
+        if self.bending.size:
+            corrected += terms(scaled, self.bending.shape[1], self.reach) @ self.bending.T
+        return corrected
+
+
+def chained(first: Calibration, then: _Kind) -> _Kind:
+    """One calibration that does what two do in turn. `then` is a matrix and an offset alone."""
+    covariance = np.zeros((36, 36))
+    for part, change in (
+        (first.covariance, np.kron(then.matrix, np.eye(6))),
+        (then.covariance, np.kron(np.eye(6), first.matrix.T)),
+    ):
+        if part is not None:
+            covariance += change @ part @ change.T
+    return replace(
+        then,
+        matrix=then.matrix @ first.matrix,
+        offset=first.offset + np.linalg.solve(first.matrix, then.offset) / first.gain,
+        covariance=covariance,
+        bending=then.matrix @ first.bending,
+        reach=first.reach,
+        gain=first.gain,
+        gain_error=first.gain_error,
+    )

@@ -1,128 +1,146 @@
-"""Linear recalibration from a load cell, and the evidence of how good it is."""
+"""Recalibration from a load cell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bodydyn.arrays import Array, finite
-from bodydyn.errors import InputError, InsufficientDataError
+from bodydyn.errors import InputError, unknown
 from bodydyn.plate import direct
-from bodydyn.plate.calibration import Calibration
-from bodydyn.plate.site import Site, check_layout, spans_plane
-from bodydyn.plate.wrench import cop_error
-from bodydyn.signals.filtering import correlation_length
+from bodydyn.plate.bending import MODELS, reach_of
+from bodydyn.plate.evidence import PLATE_WEIGHTS, Fit, Transfers, is_better
+from bodydyn.plate.layout import check_layout, spares_any
+from bodydyn.plate.noise import Noise, measure_noise
+from bodydyn.plate.regression import Design, Group, Regression
+from bodydyn.plate.result import Recalibration, check_signs, conclude, offset_of
+from bodydyn.plate.site import Site, check_pushing
+from bodydyn.plate.wrench import centre_of_pressure
+from bodydyn.signals.lag import find_lag
 
-CHANNELS = ("Fx", "Fy", "Fz", "Mx", "My", "Mz")
-LEAST_SHEAR = 0.02  # of the downward force, as an RMS variation in the weakest direction
-
-
-@dataclass(frozen=True, eq=False)
-class Recalibration(Calibration):
-    """A calibration with what its fit found on the way."""
-
-    angles: Array = field(default_factory=lambda: np.zeros(0))
-    """rad, the cell's turn about z at each site."""
-    raw_cop_error: float = np.nan
-    """m RMS at the sites, without the matrix."""
+LONGEST_LAG = 200  # samples, or a tenth of the shortest site
+_EVERY_ROW = np.ones(6, bool)
 
 
-def recalibrate(sites: Sequence[Site], offset: ArrayLike | None = None) -> Recalibration:
-    """Fit the 6×6 matrix and the cell's angles. The plate's zero is fitted too, unless given."""
-    check_layout([site.position for site in sites])
+def recalibrate(
+    sites: Sequence[Site],
+    offset: ArrayLike | None = None,
+    *,
+    model: str = "auto",
+    lag: int | None = None,
+    noise: ArrayLike | None = None,
+) -> Recalibration:
+    """Fit the calibration and the cell's angle at each site.
+
+    `model` is linear, cappello, cubic, or auto for the one that predicts left-out sites best.
+    What is not given is estimated: the plate's zero `offset`, the samples by which the cell
+    `lag`s, and the (6, 6) covariance of the plate's `noise`.
+    """
+    if model not in ("auto", *MODELS):
+        raise unknown("model", model, ("auto", *MODELS))
+    positions = np.reshape([site.position for site in sites], (-1, 3))
+    check_layout(positions, "linear" if model == "auto" else model)
     for number, site in enumerate(sites, 1):
         check_pushing(site, f"site {number}")
-    zero = None if offset is None else finite("offset", offset, (6,))
-    grams = np.array([_gram(site, zero) for site in sites])
-    levers = np.array([site.lever for site in sites])
+    groups, lag = _aligned(sites, lag)
+
+    design = Design(np.zeros(6) if offset is None else finite("offset", offset, (6,)))
+    grams = design.grams(groups)
+    measured = measure_noise(groups, grams, design.zero)
+    if noise is not None:
+        measured = replace(measured, of_plate=finite("noise", noise, (6, 6)))
+    free = np.append(_EVERY_ROW, offset is None)
+    noise_grams = design.noise_grams(groups, measured.of_plate)
+    regression = Regression(grams, noise_grams, np.eye(6, 7), _EVERY_ROW, free)
+    spare = spares_any(positions, "linear")
+    angles, transfers = _find_angles(regression, np.array([site.lever for site in sites]), spare)
+    linear = Fit(design, regression, transfers, spare)
+    check_signs(
+        linear.coefficients,
+        "Check that the cell is right-handed, that a load gives Fz > 0 on both instruments, and "
+        "that the sites are given in the plate's axes.",
+    )
+
+    results = {"linear": conclude(linear, groups, measured)}
+    chosen = "linear" if model == "auto" else model
+    for name in MODELS[1:]:
+        spare = spares_any(positions, name)
+        if name == model or (model == "auto" and spare):
+            results[name] = _with_bending(
+                name, results["linear"], groups, transfers, measured, offset is None, spare
+            )
+            if is_better(results[name].site_errors, results[chosen].site_errors):
+                chosen = name
+    errors = {name: result.held_out_cop_error for name, result in results.items()}
+    return replace(results[chosen], model_errors=errors, angles=angles, lag=lag)
+
+
+def _aligned(sites: Sequence[Site], lag: int | None) -> tuple[list[Group], int]:
+    shortest = min(len(site.cell_force) for site in sites)
+    if lag is None:
+        middles = [slice(max(len(site.cell_force) // 2 - 1024, 0), None) for site in sites]
+        pairs = [
+            (site.plate_wrench[middle][:2048, :3], site.cell_force[middle][:2048])
+            for site, middle in zip(sites, middles)
+        ]
+        lag = round(find_lag(pairs, min(LONGEST_LAG, shortest // 10)))
+    elif abs(lag) > shortest // 2:
+        raise InputError(f"A lag of {lag} samples is over half of the shortest site, {shortest}.")
+    early, late = (slice(max(shift, 0), min(shift, 0) or None) for shift in (-lag, lag))
+    return [Group(site.plate_wrench[early], site.cell_force[late]) for site in sites], lag
+
+
+def _find_angles(regression: Regression, levers: Array, spare: bool) -> tuple[Array, Transfers]:
+    used = np.flatnonzero(np.append(regression.free_columns, [True] * 3))
+    grams, count = regression.grams[:, used[:, None], used], len(levers)
 
     # Moments are first weighed by a plate's size, then every channel by its own residual.
-    first, angles = _fit(grams, levers, np.array([1, 1, 1, 25, 25, 25.0]), zero)
-    scatter = np.mean(_residuals(first, sites, angles) ** 2, axis=0)
-    weights = 1 / (scatter + 1e-12 * np.mean(sites[0].cell_force ** 2))
-    fitted, angles = _fit(grams, levers, weights, zero)
-    _check_signs(fitted.matrix)
+    problem = direct.AngleProblem(grams, levers, PLATE_WEIGHTS)
+    angles = problem.refine(problem.start())
+    best = direct.transfers(levers, angles)
+    coefficients = regression.solve(best, np.ones(count))
+    residual = np.concatenate([np.broadcast_to(coefficients, (count, 6, 7)), -best], axis=2)
+    squares = np.sum(residual @ regression.grams * residual, axis=(0, 2))
+    floor = 1e-9 * grams[:, -1, -1].sum() / PLATE_WEIGHTS
+    weights = regression.grams[:, 6, 6].sum() / (np.abs(squares) + floor)
+    problem = direct.AngleProblem(grams, levers, weights)
+    angles = problem.refine(angles)
 
-    raw = np.vstack([site.plate_wrench for site in sites]) - fitted.offset
-    true = np.vstack([site.true_wrench(angle) for site, angle in zip(sites, angles)])
-    covariance = _noise_covariance(raw @ fitted.matrix.T - true, grams.sum(axis=0)[:-3, :-3])
-    held_out = np.nan
-    if refits := _without_each_site(sites, grams, levers, weights, zero):
-        corrected = np.vstack(
-            [refit.apply(site.plate_wrench) for refit, site in zip(refits, sites)]
-        )
-        held_out = cop_error(corrected, true)
-        # The jackknife sees what noise does not explain, such as bending or a misplaced cell.
-        entries = np.array([refit.matrix.ravel() for refit in refits])
-        covariance += (len(sites) - 1) * np.cov(entries.T, bias=True)
-    return Recalibration(
-        fitted.matrix, fitted.offset, covariance, held_out, angles, cop_error(raw, true)
+    without_each = np.tile(angles, (count, 1))
+    for others, keep in zip(without_each, ~np.eye(count, dtype=bool) if spare else ()):
+        others[keep] = direct.AngleProblem(grams[keep], levers[keep], weights).refine(others[keep])
+    values, vectors = np.linalg.eigh(problem.curvature(angles))
+    deviations = (vectors / np.sqrt(np.maximum(values, 1.0))).T
+    turning = direct.transfers(levers, angles + np.pi / 2) * (1, 1, 0)
+    return angles, Transfers(
+        direct.transfers(levers, angles),
+        direct.transfers(levers, without_each),
+        deviations[:, :, None, None] * turning,
     )
 
 
-def check_pushing(site: Site, name: str) -> float:
-    """Refuse a site without shear in every direction. Returns the weakest shear, N RMS."""
-    load = float(np.mean(site.cell_force[:, 2]))
-    shear = float(np.sqrt(max(np.linalg.eigvalsh(np.cov(site.cell_force[:, :2].T))[0], 0.0)))
-    if load < 0 and shear > 1.0:
-        raise InputError(
-            f"The load cell reads Fz = {load:.0f} N at {name}, so its sign is reversed. "
-            "It must read Fz > 0 in compression, in right-handed axes."
-        )
-    if shear <= max(LEAST_SHEAR * load, 1.0):
-        raise InsufficientDataError(
-            f"The sideways force at {name} varies by only {shear:.1f} N under a load of "
-            f"{load:.0f} N. Record it again, leaning on the cell and pushing it round in circles."
-        )
-    return shear
-
-
-def _gram(site: Site, zero: Array | None) -> Array:
-    wrench = site.plate_wrench
-    plate = [wrench, np.ones(len(wrench))] if zero is None else [wrench - zero]
-    columns = np.column_stack([*plate, site.cell_force])
-    return columns.T @ columns
-
-
-def _fit(
-    grams: Array, levers: Array, weights: Array, zero: Array | None
-) -> tuple[Calibration, Array]:
-    coefficients, angles = direct.solve(grams, levers, weights)
-    matrix = coefficients[:, :6]
-    offset = -np.linalg.solve(matrix, coefficients[:, 6]) if zero is None else zero
-    return Calibration(matrix, offset), angles
-
-
-def _residuals(calibration: Calibration, sites: Sequence[Site], angles: Array) -> Array:
-    return np.vstack(
-        [calibration.apply(s.plate_wrench) - s.true_wrench(a) for s, a in zip(sites, angles)]
-    )
-
-
-def _without_each_site(
-    sites: Sequence[Site], grams: Array, levers: Array, weights: Array, zero: Array | None
-) -> list[Calibration]:
-    """One fit per site left out, or none if some site cannot be spared."""
-    positions = np.array([site.position for site in sites])
-    others = ~np.eye(len(sites), dtype=bool)
-    if not all(spans_plane(positions[keep]) for keep in others):
-        return []
-    return [_fit(grams[keep], levers[keep], weights, zero)[0] for keep in others]
-
-
-def _noise_covariance(residuals: Array, gram: Array) -> Array:
-    scatter = residuals.T @ residuals / len(residuals)
-    thinned = residuals[:: max(1, len(residuals) // 2000)]
-    stride = len(residuals) / len(thinned)
-    length = correlation_length(thinned / np.sqrt(np.diag(scatter) + 1e-300))
-    return (1 + stride * (length - 1)) * np.kron(scatter, np.linalg.inv(gram)[:6, :6])
-
-
-def _check_signs(matrix: Array) -> None:
-    if reversed_channels := [name for name, gain in zip(CHANNELS, np.diag(matrix)) if gain <= 0]:
-        raise InputError(
-            f"The fit reverses {', '.join(reversed_channels)}, which is a mix-up of signs or axes, "
-            "not a calibration. Check that the cell is right-handed, that a load gives Fz > 0 on "
-            "both instruments, and that the sites are given in the plate's axes."
-        )
+def _with_bending(
+    model: str,
+    linear: Recalibration,
+    groups: Sequence[Group],
+    transfers: Transfers,
+    noise: Noise,
+    fit_offset: bool,
+    spare: bool,
+) -> Recalibration:
+    design = Design(linear.offset, model, reach_of(centre_of_pressure(linear.comparison.before)))
+    start = np.zeros((6, design.width))
+    start[:, :6] = linear.matrix
+    # A point load's Mz is x·Fy - y·Fx, which the terms repeat, so its column stays as it is.
+    free = np.ones(design.width, bool)
+    free[5:7] = False, fit_offset
+    noise_grams = design.noise_grams(groups, noise.of_plate)
+    for _ in range(3 if fit_offset else 1):  # the terms depend on the offset
+        regression = Regression(design.grams(groups), noise_grams, start, _EVERY_ROW, free)
+        fit = Fit(design, regression, transfers, spare)
+        design = replace(design, zero=offset_of(fit))
+    result = conclude(fit, groups, noise)
+    held = np.arange(36) % 6 == 5
+    assert result.covariance is not None and linear.covariance is not None
+    return replace(result, covariance=result.covariance + linear.covariance * np.outer(held, held))

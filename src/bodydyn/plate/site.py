@@ -1,16 +1,15 @@
-"""What is recorded at one site, and whether a set of sites can determine a calibration."""
+"""What is recorded at one site."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bodydyn.arrays import Array, finite
-from bodydyn.errors import InputError, InsufficientDataError, LimitError
+from bodydyn.errors import InputError, InsufficientDataError
 from bodydyn.model.pose import skew
 
 LEAST_SAMPLES = 20
-MOST_SITES = 200
+LEAST_SHEAR = 0.02  # of the downward force, as an RMS variation in the weakest direction
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,28 +48,20 @@ class Site:
         return self.cell_force @ (self.lever @ [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]).T
 
 
-def spans_plane(positions: Array) -> bool:
-    """Whether (sites, 3) positions stand clear of every straight line."""
-    if len(positions) < 3:
-        return False
-    spread = np.linalg.svd(positions[:, :2] - positions[:, :2].mean(axis=0), compute_uv=False)
-    return bool(spread[1] > max(0.05 * spread[0], 0.005))
-
-
-def check_layout(positions: Sequence[Array]) -> None:
-    """Refuse sites that cannot determine the matrix, and say where to add one."""
-    if len(positions) > MOST_SITES:
-        raise LimitError(f"{len(positions)} sites are more than the limit of {MOST_SITES}.")
-    if spans_plane(np.reshape(positions, (-1, 3))):
-        return
-    advice = "the centre and near each corner"
-    if len(positions) >= 2:
-        points = np.array(positions)[:, :2]
-        middle = points.mean(axis=0)
-        across = np.linalg.svd(points - middle)[2][1]
-        x, y = min((middle + 0.15 * across, middle - 0.15 * across), key=np.linalg.norm)
-        advice = f"a place off their line, such as x = {x:.2f} m, y = {y:.2f} m"
-    raise InsufficientDataError(
-        f"A fit needs at least three sites that are not in a line, and has {len(positions)}"
-        f"{' in a line' if len(positions) > 2 else ''}. Record more at {advice}."
-    )
+def check_pushing(site: Site, name: str) -> float:
+    """Refuse a site without shear in every direction. Returns the weakest shear, N RMS."""
+    force = site.cell_force
+    mean = np.ones(len(force)) @ force / len(force)
+    spread = force.T @ force / len(force) - np.outer(mean, mean)
+    load, shear = mean[2], float(np.sqrt(max(np.linalg.eigvalsh(spread[:2, :2])[0], 0.0)))
+    if load < 0 and shear > 1.0:
+        raise InputError(
+            f"The load cell reads Fz = {load:.0f} N at {name}, so its sign is reversed. "
+            "It must read Fz > 0 in compression, in right-handed axes."
+        )
+    if shear <= max(LEAST_SHEAR * load, 1.0):
+        raise InsufficientDataError(
+            f"The sideways force at {name} varies by only {shear:.1f} N under a load of "
+            f"{load:.0f} N. Record it again, leaning on the cell and pushing it round in circles."
+        )
+    return shear

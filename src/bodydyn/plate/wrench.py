@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from bodydyn.arrays import Array, rms_length
 
+CHANNELS = ("Fx", "Fy", "Fz", "Mx", "My", "Mz")
 LEAST_LOAD = 20.0  # N
 
 
@@ -15,9 +16,14 @@ def centre_of_pressure(wrench: ArrayLike, least_load: float = LEAST_LOAD) -> Arr
     return np.stack([-values[..., 4] / load, values[..., 3] / load], axis=-1)
 
 
-def cop_error(wrench: Array, reference: Array) -> float:
-    """The RMS distance between the centres of pressure of two wrenches, where well loaded."""
+def cop_misses(wrench: Array, reference: Array) -> Array:
+    """(samples, 2) from the reference's centre of pressure to the wrench's, where well loaded."""
     enough = max(LEAST_LOAD, 0.2 * reference[:, 2].max())
-    errors = centre_of_pressure(wrench) - centre_of_pressure(reference, enough)
-    errors = errors[np.isfinite(errors[:, 0])]
-    return rms_length(errors) if len(errors) else np.nan
+    return centre_of_pressure(wrench) - centre_of_pressure(reference, enough)
+
+
+def cop_error(wrench: Array, reference: Array) -> float:
+    """The RMS of `cop_misses`."""
+    misses = cop_misses(wrench, reference)
+    misses = misses[np.isfinite(misses[:, 0])]
+    return rms_length(misses) if len(misses) else np.nan

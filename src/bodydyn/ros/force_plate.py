@@ -13,7 +13,7 @@ from bodydyn.errors import BodydynError, InputError
 from bodydyn.formats.plate_calibration import load_calibration, save_calibration
 from bodydyn.model.pose import from_xyz_rpy
 from bodydyn.plate import Calibration, centre_of_pressure
-from bodydyn.plate.site import MOST_SITES, check_layout
+from bodydyn.plate.layout import MOST_SITES, check_layout
 from bodydyn.plate.wrench import LEAST_LOAD
 from bodydyn.ros import convert, urls
 from bodydyn.ros.markers.canvas import Canvas
@@ -177,7 +177,7 @@ class ForcePlate(LabNode[Settings]):
         self, request: Recalibrate.Request, response: Recalibrate.Response
     ) -> str:
         positions, tare = [site.position for site, _ in self._sites], self._tare
-        check_layout(positions)
+        check_layout(np.array(positions))
         recordings = [site.rezeroed(then, tare) for site, then in self._sites]
         result, response.lag = await self.solve(partial(recalibrate_recorded, recordings, tare))
         provenance = {

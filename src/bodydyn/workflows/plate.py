@@ -8,8 +8,8 @@ import numpy as np
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError, InsufficientDataError
 from bodydyn.plate import Recalibration, Site, recalibrate
-from bodydyn.plate.recalibration import check_pushing
-from bodydyn.plate.site import check_layout
+from bodydyn.plate.layout import check_layout
+from bodydyn.plate.site import check_pushing
 from bodydyn.signals.filtering import smoothed
 from bodydyn.signals.series import Series
 
@@ -60,7 +60,7 @@ def recalibrate_recorded(
     """The calibration, and the seconds by which the cell is later than the plate."""
     from scipy.optimize import minimize_scalar
 
-    check_layout([recording.position for recording in recordings])
+    check_layout(np.array([recording.position for recording in recordings]))
     aligners = [_Aligner(recording) for recording in recordings]
 
     def misfit(lag: float) -> float:

@@ -1,0 +1,132 @@
+"""How far a fitted calibration can be trusted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.plate.noise import Noise
+from bodydyn.plate.regression import Design, Group, Regression
+from bodydyn.plate.wrench import cop_misses
+
+PLATE_WEIGHTS = np.array([1, 1, 1, 25, 25, 25.0])  # of squares: moments count at an arm of 0.2 m
+NEGLIGIBLE = 5e-5  # m of centre-of-pressure error
+NOTABLE = 1e-3  # m
+
+
+@dataclass(frozen=True, eq=False)
+class Transfers:
+    """From each group's reference to its true wrench."""
+
+    best: Array
+    """(groups, 6, reference)."""
+    without_each: Array
+    """As `best`, or (groups, ...) of such where leaving a group out changes them."""
+    doubts: Array
+    """(n, groups, 6, reference), independent changes by one standard deviation of white noise."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """(samples, 6) wrenches, evenly thinned from the recordings."""
+
+    true: Array
+    before: Array
+    after: Array
+    """Corrected by the fit that left the sample's site out, if `held_out`."""
+    sites: Array
+    """(samples,) the number of each sample's site, from 0."""
+    held_out: bool
+
+    def cop_errors(self, wrench: Array) -> Array:
+        """m RMS at each site, of `before` or `after`."""
+        squares = np.sum(cop_misses(wrench, self.true) ** 2, axis=1)
+        loaded = np.isfinite(squares)
+        counts = np.bincount(self.sites, loaded)
+        sums = np.bincount(self.sites, np.where(loaded, squares, 0))
+        return np.sqrt(sums / np.where(counts > 0, counts, np.nan))
+
+
+class Fit:
+    """One model, fitted to all groups and, if `spare`, to all but each."""
+
+    def __init__(
+        self, design: Design, regression: Regression, transfers: Transfers, spare: bool
+    ) -> None:
+        self.design, self._regression, self._transfers = design, regression, transfers
+        self._count = len(transfers.best)
+        self.coefficients = regression.solve(transfers.best, np.ones(self._count))
+        self._refits = None
+        if spare:
+            self._refits = regression.solve(transfers.without_each, 1 - np.eye(self._count))
+
+    def compare(self, groups: Sequence[Group], offset: Array) -> Comparison:
+        few = [group.thinned(max(100, 1500 // len(groups))) for group in groups]
+        fits = [self.coefficients] * len(few) if self._refits is None else self._refits
+        return Comparison(
+            np.vstack([g.reference @ t.T for g, t in zip(few, self._transfers.best)]),
+            np.vstack([g.wrench for g in few]) - offset,
+            np.vstack([(fit @ self.design.columns(g.wrench)).T for g, fit in zip(few, fits)]),
+            np.repeat(np.arange(len(few)), [len(g.wrench) for g in few]),
+            self._refits is not None,
+        )
+
+    def covariance(self, noise: Noise) -> Array:
+        """Of the matrix: from noise, and from what noise does not explain, such as bending."""
+        regression, doubts = self._regression, self._transfers.doubts
+        rows, width = regression.free_rows, self.design.width
+        matrix = self.coefficients[:, :6]
+        scatter = rows[:, None] * (matrix @ noise.of_both @ matrix.T) * rows
+        inverse = regression.inverse(np.ones(self._count))
+        moves = np.sum(doubts @ regression.grams[:, width:, :width], axis=1) @ inverse[:, :6]
+        moves = moves.reshape(-1, 36)
+        covariance = noise.length * (np.kron(scatter, inverse[:6, :6]) + moves.T @ moves)
+
+        misfits, numbers = self._systematic(self.coefficients, self._transfers.best)
+        total = misfits.sum(axis=0)[rows]
+        spare = max(numbers - regression.free_columns.sum(), 1)
+        by_noise = spare * noise.length * np.diag(scatter)[rows]
+        beyond = np.zeros(6)
+        beyond[rows] = np.sqrt(np.maximum(1 - by_noise / (total + 1e-200), 0))
+        if self._refits is None:
+            # Each systematic number counts as one observation, however many samples it rests on.
+            variances = beyond**2 * misfits.sum(axis=0) / spare
+            return covariance + np.kron(np.diag(variances), inverse[:6, :6])
+        entries = (beyond[:, None] * self._refits[:, :, :6]).reshape(-1, 36)
+        return covariance + (self._count - 1) * np.cov(entries.T, bias=True)
+
+    def suspects(self, errors: Array, freedom: int) -> tuple[int, ...]:
+        """The sites without which the others agree better than chance would have it.
+
+        With k spare sites of two coordinates each, the share of the misfit that remains is
+        below r with probability r to the power k.
+        """
+        spare = self._count - 1 - freedom
+        if self._refits is None or spare < 1 or not np.any(errors > NOTABLE):
+            return ()
+        weights = PLATE_WEIGHTS * self._regression.free_rows
+        whole = np.sum(self._systematic(self.coefficients, self._transfers.best)[0] @ weights)
+        each = self._systematic(self._refits[:, None], self._transfers.without_each)[0] @ weights
+        shares = (each.sum(axis=1) - np.diag(each)) / whole
+        stands_out = (self._count * shares**spare < 0.05) & (shares < 2 * shares.min() + 1e-3)
+        return tuple(np.flatnonzero(stands_out & (errors > NOTABLE)).tolist())
+
+    def _systematic(self, coefficients: Array, transfers: Array) -> tuple[Array, int]:
+        """(..., groups, 6) sums of squares of the residuals' part that follows the reference,
+        and how many numbers a channel has in that part."""
+        width, grams = self.design.width, self._regression.grams
+        own = grams[:, width:, width:]
+        values, vectors = np.linalg.eigh(own)
+        present = values > 1e-12 * values[:, -1:]
+        root = vectors * (present / np.sqrt(np.where(present, values, 1)))[:, None]
+        along = (coefficients @ grams[:, :width, width:] - transfers @ own) @ root
+        return np.sum(along**2, axis=-1), int(present.sum())
+
+
+def is_better(errors: Array, simpler_errors: Array) -> bool:
+    """Whether a richer model's held-out errors, site by site, earn it its extra terms."""
+    gains = simpler_errors**2 - errors**2
+    rich, simple = np.sqrt(np.mean(errors**2)), np.sqrt(np.mean(simpler_errors**2))
+    steady = gains.mean() > 2 * gains.std(ddof=1) / np.sqrt(len(gains))
+    return bool(simple - rich > NEGLIGIBLE and (steady or rich**2 < 0.5 * simple**2))

@@ -1,0 +1,102 @@
+"""Recalibration from loads whose wrenches are known."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bodydyn.arrays import Array, finite
+from bodydyn.errors import InputError, InsufficientDataError
+from bodydyn.model.body import GRAVITY
+from bodydyn.plate.evidence import Fit, Transfers
+from bodydyn.plate.layout import MOST_SITES, check_layout, spares_any
+from bodydyn.plate.noise import measure_noise
+from bodydyn.plate.regression import Design, Group, Regression
+from bodydyn.plate.result import Recalibration, check_signs, conclude
+from bodydyn.plate.wrench import CHANNELS
+
+STRETCHES = 10
+
+
+def recalibrate_known(
+    plate_wrench: ArrayLike, true_wrench: ArrayLike, offset: ArrayLike | None = None
+) -> Recalibration:
+    """Fit the 6×6 matrix to (samples, 6) readings and the wrenches that caused them.
+
+    Each run of one true wrench counts as a site, to be left out in turn. A wrench that keeps
+    changing is cut into ten stretches. The zero is fitted too, unless `offset` gives it.
+    """
+    measured = finite("plate_wrench", plate_wrench, (None, 6))
+    true = finite("true_wrench", true_wrench, (len(measured), 6))
+    zero = None if offset is None else finite("offset", offset, (6,))
+    if lacking := _undetermined(true, zero is None):
+        raise InsufficientDataError(
+            f"The known wrenches do not vary independently in {lacking}. It takes at least "
+            f"{6 + (zero is None)} loads, in different directions and at different points. For "
+            "weights on a level plate, use the recalibration from weights."
+        )
+    changes = np.flatnonzero(np.diff(true, axis=0).any(axis=1)) + 1
+    if len(changes) >= MOST_SITES:
+        changes = changes[np.arange(1, STRETCHES) * len(changes) // STRETCHES]
+    groups = [Group(*pair) for pair in zip(np.split(measured, changes), np.split(true, changes))]
+    spare = not any(
+        _undetermined(np.delete(true, np.s_[start:end], axis=0), zero is None)
+        for start, end in zip([0, *changes], [*changes, len(true)])
+    )
+    return _fit(groups, zero, np.ones(6, bool), spare)
+
+
+def recalibrate_weights(
+    positions: ArrayLike, masses: ArrayLike, plate_wrench: ArrayLike, gravity: float = GRAVITY
+) -> Recalibration:
+    """Correct Fz and the centre of pressure from weights at known points.
+
+    Each weight has a row: its x and y in m, its mass in kg, and the wrench that it adds to the
+    plate's reading. Fx, Fy and Mz stay as they are.
+    """
+    points = finite("positions", positions, (None, 2))
+    loads = finite("masses", masses, (len(points),)) * gravity
+    measured = finite("plate_wrench", plate_wrench, (len(points), 6))
+    if np.any(loads <= 0) or np.any(np.abs(points) > 5):
+        raise InputError("Give each weight's mass above zero in kg, and its place in metres.")
+    true = np.zeros_like(measured)
+    true[:, 2:5] = loads[:, None] * np.column_stack(
+        [np.ones(len(loads)), points[:, 1], -points[:, 0]]
+    )
+    places = np.array(list(dict.fromkeys(map(tuple, points)))).reshape(-1, 2)
+    check_layout(places)
+    groups = [Group(measured[at], true[at]) for at in (places[:, None] == points).all(axis=2)]
+    vertical = np.isin(CHANNELS, ("Fz", "Mx", "My"))
+    result = _fit(groups, np.zeros(6), vertical, spares_any(places, "linear"))
+    limit = "Weights correct Fz and the centre of pressure. Fx, Fy and Mz are unchanged."
+    return replace(result, notes=(limit, *result.notes))
+
+
+def _fit(groups: Sequence[Group], zero: Array | None, free: Array, spare: bool) -> Recalibration:
+    design = Design(np.zeros(6) if zero is None else zero)
+    grams = design.grams(groups)
+    noise = measure_noise(groups, grams, design.zero)
+    noise_grams = design.noise_grams(groups, noise.of_plate)
+    regression = Regression(grams, noise_grams, np.eye(6, 7), free, np.append(free, zero is None))
+    same = np.tile(np.eye(6), (len(groups), 1, 1))
+    fit = Fit(design, regression, Transfers(same, same, np.zeros((0, *same.shape))), spare)
+    check_signs(
+        fit.coefficients,
+        "Give the loads in the plate's axes and about its origin, as the wrench that the plate "
+        "applies: a weight that stands on it has Fz > 0.",
+    )
+    result = conclude(fit, groups, noise)
+    return replace(result, model_errors={"linear": result.held_out_cop_error})
+
+
+def _undetermined(true: Array, centred: bool) -> str:
+    """The channels that make up a direction in which the wrenches do not vary."""
+    if len(true) < 6 + centred:
+        return "all six channels"
+    varying = true - centred * true.mean(axis=0)
+    gram = varying.T @ varying
+    sizes = np.sqrt(np.diag(gram) + 1e-12 * np.sum(true**2) + 1e-200)
+    values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
+    involved = np.sum(vectors[:, values < 1e-6] ** 2, axis=1) > 0.05
+    return ", ".join(np.array(CHANNELS)[involved])
