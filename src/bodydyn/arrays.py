@@ -33,6 +33,13 @@ def finite(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Array
     return array
 
 
+def combined(values: Array, matrix: Array) -> Array:
+    """`values @ matrix.T`, where a NaN spoils only the results that depend on it."""
+    missing = np.isnan(values)
+    spoiled = missing.astype(float) @ (np.abs(matrix) > 1e-12).T > 0
+    return np.where(spoiled, np.nan, np.where(missing, 0, values) @ matrix.T)
+
+
 def rms_length(vectors: Array) -> float:
     """The root mean square of the rows' lengths."""
     return float(np.sqrt(np.mean(np.sum(vectors**2, axis=-1))))

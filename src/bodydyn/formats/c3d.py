@@ -1,93 +1,84 @@
 """The force plates of a C3D file."""
 
-import io
-import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.errors import InputError
-from bodydyn.formats.files import read_bytes
+from bodydyn.errors import InputError, unknown
+from bodydyn.formats.c3d_file import C3DFile
+from bodydyn.formats.facts import METRES, NEWTON_METRES, Facts, letters
+from bodydyn.formats.plate_geometry import TURN, about, kistler_wrench, placement, turned
 from bodydyn.formats.recording import PlateRecording, SensorRecording
+from bodydyn.plate.wrench import on_subject
 from bodydyn.signals.series import Series
 
-_METRES = {"mm": 1e-3, "cm": 1e-2, "m": 1.0}
-_MOMENT_UNITS = {
-    f"{force}{length}": size for force in ("n", "nt") for length, size in _METRES.items()
-}
-# A C3D plate's z points down; half a turn about x gives bodydyn's axes.
-_TURN = np.array([1.0, -1.0, -1.0])
 
-
-def read_c3d(path: Path) -> SensorRecording:
-    """Plates of type 2, as recorded: FORCE_PLATFORM:ZERO is not subtracted."""
-    import c3d
-
-    content = io.BytesIO(read_bytes(path))
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about markers and labels, which are not read
-            reader = c3d.Reader(content)
-            frames = [analog for _, _, analog in reader.read_frames(copy=True)]
-            stated = reader.frame_count
-    except Exception as error:  # the library fails in whatever way the bytes make it
-        raise InputError(f"'{path}' is not a readable C3D file ({error}).") from error
-    if len(frames) < stated:
-        raise InputError(f"'{path}' is cut short: it has {len(frames)} of its {stated} frames.")
-
-    def parameter(name: str) -> Any:
-        if (found := reader.get(name)) is None:
-            raise InputError(f"'{path}' lacks {name}; export it again with its force plates.")
-        return found
-
-    count = int(parameter("FORCE_PLATFORM:USED").int16_value)
-    if count == 0 or not frames or not frames[0].size:
+def read_c3d(path: Path, facts: Facts) -> SensorRecording:
+    """Plates of types 1 to 4, as recorded: FORCE_PLATFORM:ZERO is not subtracted."""
+    file = C3DFile(path)
+    count = int(file.numbers("FORCE_PLATFORM:USED", 1)[0])
+    if count <= 0:
         raise InputError(f"'{path}' holds no force-plate samples.")
-    for number, kind in enumerate(parameter("FORCE_PLATFORM:TYPE").int16_array[:count], 1):
-        if kind != 2:
-            raise InputError(f"Plate {number} of '{path}' is of type {kind}; only type 2 is read.")
-    unit = parameter("POINT:UNITS").string_value.strip(" \0").lower()
-    if unit not in _METRES:
-        raise InputError(f"'{path}' gives lengths in '{unit}'; export it in mm, cm or m.")
-
-    analog = np.concatenate(frames, axis=1).T.astype(float)
-    times = (reader.first_frame - 1) / reader.point_rate + np.arange(
-        len(analog)
-    ) / reader.analog_rate
-    labels = reader.get("ANALOG:UNITS")
-    units = [] if labels is None else list(labels.string_array)
-    origins = parameter("FORCE_PLATFORM:ORIGIN").float_array.reshape(-1, 3) * _METRES[unit]
-    corners = parameter("FORCE_PLATFORM:CORNERS").float_array.reshape(-1, 4, 3) * _METRES[unit]
-    plates = []
-    for p, numbers in enumerate(parameter("FORCE_PLATFORM:CHANNEL").int16_array[:count]):
-        channels = numbers[:6] - 1
-        if channels.min() < 0 or channels.max() >= analog.shape[1]:
-            raise InputError(f"Plate {p + 1} of '{path}' names analog channels that it lacks.")
-        label = units[channels[3]] if channels[3] < len(units) else ""
-        moment_unit = _MOMENT_UNITS.get("".join(filter(str.isalpha, label)).lower(), _METRES[unit])
-        wrench = _about_surface(analog[:, channels], moment_unit, origins[p].astype(float))
-        pose, size = _placement(corners[p].astype(float), f"Plate {p + 1} of '{path}'")
-        plates.append(PlateRecording(Series(times, wrench), pose, size))
-    return SensorRecording(plates)
+    notes: list[str] = []
+    plates = [_plate(file, index, count, facts, notes) for index in range(count)]
+    cell = None
+    if facts.cell_channels:
+        labels = file.texts("ANALOG:LABELS")[: file.analog.shape[1]]
+        for name in set(facts.cell_channels) - set(labels):
+            raise unknown("analog channel", name, labels)
+        cell = Series(file.times, file.analog[:, [labels.index(n) for n in facts.cell_channels]])
+    return SensorRecording(plates, cell=cell, notes=tuple(notes))
 
 
-def _about_surface(channels: Array, moment_unit: float, origin: Array) -> Array:
-    """ORIGIN leads from the sensor up to the surface, so z < 0; many writers store it reversed."""
-    to_surface = -origin if origin[2] > 0 else origin
-    force = channels[:, :3]
-    moment = channels[:, 3:] * moment_unit + np.cross(force, to_surface)
-    return np.hstack([force * _TURN, moment * _TURN])
+def _plate(file: C3DFile, index: int, count: int, facts: Facts, notes: list[str]) -> PlateRecording:
+    name, metres = f"Plate {index + 1} of '{file.path}'", file.metres
+    kind = file.numbers("FORCE_PLATFORM:TYPE", count)[index]
+    if kind not in (1, 2, 3, 4):
+        raise InputError(f"{name} is of type {kind}; types 1 to 4 are read.")
+    width, needed = 8 if kind == 3 else 6, "FORCE_PLATFORM:CHANNEL"
+    file.numbers(needed, count, width)
+    columns = file.numbers(needed, count, file.reader.get(needed).dimensions[0])[index, :width] - 1
+    if len(columns) < width or columns.min() < 0 or columns.max() >= file.analog.shape[1]:
+        raise InputError(f"{name} names analog channels that it lacks.")
+    channels = file.analog[:, columns]
+    units = dict(enumerate(map(letters, file.texts("ANALOG:UNITS"))))
+    moment_unit = NEWTON_METRES.get(units.get(columns[5], ""), metres)
+    origin = file.numbers("FORCE_PLATFORM:ORIGIN", count, 3)[index] * metres
+
+    if kind == 1:  # Fx, Fy, Fz, the centre of pressure, and the free moment
+        point = channels[:, 3:6] * [1, 1, 0] * METRES.get(units.get(columns[3], ""), metres)
+        moment = np.cross(point, channels[:, :3]) + channels[:, 3:6] * [0, 0, moment_unit]
+        wrench = np.hstack([channels[:, :3], moment])
+    elif kind == 3:
+        wrench = _kistler(channels, origin, facts)
+        if np.isnan(wrench[:, 3:]).all():
+            notes.append(
+                f"{name} lacks its sensors' positions (ORIGIN is zero), so it has forces but no "
+                "moments or centre of pressure. Give --spacing and --depth."
+            )
+    else:
+        if kind == 4:  # stored by columns
+            channels = channels @ file.numbers("FORCE_PLATFORM:CAL_MATRIX", count, 6, 6)[index]
+        # ORIGIN leads from the sensor up to the surface, so z < 0; many writers store it reversed.
+        to_surface = -origin if origin[2] > 0 else origin
+        wrench = about(channels * np.repeat([1, moment_unit], 3), to_surface)
+
+    corners = file.numbers("FORCE_PLATFORM:CORNERS", count, 4, 3)[index] * metres
+    pose, size = placement(corners, name)
+    if pose[2, 2] > 0.9 and on_subject(wrench) is wrench:
+        notes.append(
+            f"{name} has its z up, against the format, as BioWare writes it. Its forces and "
+            "centre of pressure may be half a turn apart about z; check with a sideways push."
+        )
+        return PlateRecording(Series(file.times, wrench), pose, size)
+    return PlateRecording(
+        Series(file.times, on_subject(wrench * np.tile(TURN, 2))), turned(pose), size
+    )
 
 
-def _placement(corners: Array, name: str) -> tuple[Array, tuple[float, float]]:
-    """The corners are those of the quadrants +x+y, -x+y, -x-y and +x-y."""
-    x, y = corners[0] - corners[1], corners[0] - corners[3]
-    z = np.cross(x, y)
-    if not np.linalg.norm(z) > 0:
-        raise InputError(f"{name} has no corners; enter its position in the lab and export again.")
-    axes = np.column_stack([x, np.cross(z, x), z])
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = axes / np.linalg.norm(axes, axis=0) * _TURN, corners.mean(axis=0)
-    return pose, (float(np.linalg.norm(x)), float(np.linalg.norm(y)))
+def _kistler(channels: Array, origin: Array, facts: Facts) -> Array:
+    """ORIGIN holds a, b and az0. The surface is above the sensors, whatever az0's sign."""
+    if not origin[:2].all():
+        origin = np.array([*(facts.spacing or (np.nan, np.nan)), facts.depth], dtype=float)
+    return about(kistler_wrench(channels, *origin[:2]), np.array([0, 0, -abs(origin[2])]))

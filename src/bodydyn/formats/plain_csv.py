@@ -1,7 +1,6 @@
 """bodydyn's plain CSV: `t`, and columns named for a joint, a link or a plate. SI units."""
 
-import csv
-import io
+import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from bodydyn.arrays import Array
 from bodydyn.errors import InputError, listing
 from bodydyn.formats.files import write_whole
 from bodydyn.formats.recording import PlateRecording, SensorRecording
-from bodydyn.formats.table import read_table
+from bodydyn.formats.table import Text, as_text, csv_bytes
 from bodydyn.signals.series import Series
 
 JOINT = ("position", "velocity", "effort")
@@ -21,28 +20,30 @@ PLATE = ("fx", "fy", "fz", "mx", "my", "mz")
 _COLUMN = re.compile(rf"(.+)[_ ]({'|'.join(JOINT + IMU + PLATE).replace('_', '[_ ]')})", re.I)
 
 
-def _is_time(name: str) -> bool:
+def is_time(name: str) -> bool:
     return name.lower() in ("t", "time", "t (s)", "t [s]", "time (s)", "time [s]")
 
 
-def read_plain_csv(path: Path) -> SensorRecording:
+def read_plain_csv(text: Text) -> SensorRecording:
     """Columns with other names are ignored."""
-    table = read_table(
-        path, _is_time, "a time column 't'", lambda name: bool(_COLUMN.fullmatch(name))
-    )
-    for name in table.header:
+    path, header = text.path, text.find(lambda cells: any(map(is_time, cells)))
+    if header is None:
+        raise InputError(f"'{path}' has no header with a time column 't'.")
+    wanted = [i for i, name in enumerate(header.names) if is_time(name) or _COLUMN.fullmatch(name)]
+    names, values = [header.names[i] for i in wanted], text.numbers(header, wanted)
+    for name in header.names:
         if (unit := re.fullmatch(r"(.+?)\s*[(\[].*", name)) and _COLUMN.fullmatch(unit[1]):
             raise InputError(
                 f"'{path}' has a column '{name}'. Use SI units, and name it '{unit[1]}'."
             )
-    if sum(map(_is_time, table.names)) > 1:
+    if sum(map(is_time, names)) > 1:
         raise InputError(f"'{path}' has more than one time column; keep one.")
-    times = table.values[:, [_is_time(name) for name in table.names].index(True)]
+    times = values[:, [is_time(name) for name in names].index(True)]
     if not np.isfinite(times).all():
         raise InputError(f"Row {np.argmin(np.isfinite(times)) + 1} of '{path}' has no time.")
 
     owners: dict[str, dict[str, Array]] = {}
-    for name, column in zip(table.names, table.values.T):
+    for name, column in zip(names, values.T):
         if match := _COLUMN.fullmatch(name):
             quantity, own = match[2].lower().replace(" ", "_"), owners.setdefault(match[1], {})
             if quantity in own:
@@ -68,21 +69,18 @@ def read_plain_csv(path: Path) -> SensorRecording:
             if having([q])
         },
         {link: whole(link, IMU) for link in having(IMU)},
+        next((whole(cell, PLATE[:3]) for cell in having(PLATE) if cell.lower() == "cell"), None),
     )
-    if not (recording.plates or joints or recording.imus):
+    if not (recording.plates or joints or recording.imus or recording.cell):
         raise InputError(
             f"'{path}' has no column named like elbow_position, thigh_acc_x or p1_fx. "
-            f"It has: {listing(table.header)}."
+            f"It has: {listing(header.names)}."
         )
     return recording
 
 
 def write_plain_csv(path: Path, columns: Mapping[str, Array]) -> None:
     """NaN is written as an empty cell."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    # A spreadsheet would run a name that starts like a formula.
-    writer.writerow("'" + name if name[:1] in "=+-@\t\r" else name for name in columns)
-    for row in zip(*columns.values()):
-        writer.writerow("" if np.isnan(value) else repr(float(value)) for value in row)
-    write_whole(path, text.getvalue().encode())
+    rows = np.column_stack(list(columns.values())).astype(float).tolist()
+    cells = (["" if math.isnan(value) else value for value in row] for row in rows)
+    write_whole(path, csv_bytes([map(as_text, columns), *cells]))

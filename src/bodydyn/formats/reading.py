@@ -2,22 +2,24 @@
 
 from pathlib import Path
 
-from bodydyn.errors import InputError
+from bodydyn.formats.bag import read_bag
 from bodydyn.formats.c3d import read_c3d
+from bodydyn.formats.exports import read_export
+from bodydyn.formats.facts import Facts
 from bodydyn.formats.plain_csv import read_plain_csv
 from bodydyn.formats.recording import SensorRecording
-
-_READERS = {
-    ".c3d": read_c3d,
-    ".csv": read_plain_csv,
-    ".tsv": read_plain_csv,
-    ".txt": read_plain_csv,
-}
+from bodydyn.formats.table import Text
 
 
-def read_recording(path: str | Path) -> SensorRecording:
-    """A C3D file or a plain CSV, told apart by the name's ending."""
-    file = Path(path)
-    if file.suffix.lower() not in _READERS:
-        raise InputError(f"'{file}' is not a recording; those end in {', '.join(_READERS)}.")
-    return _READERS[file.suffix.lower()](file)
+def read_recording(path: str | Path, facts: Facts | None = None) -> SensorRecording:
+    """A C3D file, a ROS 2 bag, a vendor's text export or a plain CSV.
+
+    `facts` supplies what the file does not state.
+    """
+    file, facts = Path(path), facts or Facts()
+    if file.is_dir() or file.suffix.lower() in (".mcap", ".db3"):
+        return read_bag(file, facts)
+    if file.suffix.lower() == ".c3d":
+        return read_c3d(file, facts)
+    text = Text(file)
+    return read_export(text, facts) or read_plain_csv(text)

@@ -2,20 +2,52 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
-from bodydyn.arrays import Array
+from bodydyn.arrays import Array, combined
+from bodydyn.model.pose import wrench_map
+from bodydyn.plate.wrench import LEAST_LOAD, centre_of_pressure
 from bodydyn.signals.series import Series
 
 
 @dataclass(frozen=True, eq=False)
 class PlateRecording:
     wrench: Series
-    """On the subject, about the centre of the top surface, z up."""
+    """On the subject, about the centre of the top surface, z up. NaN in a channel not recorded."""
     pose: Array = field(default_factory=lambda: np.eye(4))
     """Of that frame in the lab."""
     size: tuple[float, float] | None = None
+    axes: Literal["plate", "lab", "both"] = "both"
+    """Which the file gives. With "lab" alone, `pose` is just some frame on the floor."""
+    stated_cop: Array | None = None
+    """(samples, 3) in the lab, where the file's own differs from that of its wrench."""
+
+    @classmethod
+    def from_lab(cls, wrench: Series, pose: Array, **rest: Any) -> "PlateRecording":
+        """From a wrench in the lab's axes and about its origin."""
+        local = combined(wrench.values, wrench_map(np.linalg.inv(pose)))
+        return cls(Series(wrench.times, local), pose, **rest)
+
+    @property
+    def lab_wrench(self) -> Array:
+        """(samples, 6) in the lab's axes and about its origin."""
+        return combined(self.wrench.values, wrench_map(self.pose))
+
+    def lab_cop(self, least_load: float = LEAST_LOAD) -> Array:
+        """(samples, 3), NaN when unloaded."""
+        cop = centre_of_pressure(self.wrench.values, least_load)
+        if self.stated_cop is not None:
+            return np.where(np.isnan(cop[:, :1]), np.nan, self.stated_cop)
+        return cop @ self.pose[:3, :2].T + self.pose[:3, 3]
+
+    def placed_at(self, pose: Array) -> "PlateRecording":
+        """With the pose that the file lacks."""
+        if self.axes == "plate":
+            return replace(self, pose=pose, axes="both")
+        lab = Series(self.wrench.times, self.lab_wrench)
+        return self.from_lab(lab, pose, size=self.size, stated_cop=self.stated_cop)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +58,10 @@ class SensorRecording:
     """"position", "velocity" and "effort", where present, each over all of `joints`."""
     imus: dict[str, Series] = field(default_factory=dict)
     """By link: specific force, then angular velocity."""
+    cell: Series | None = None
+    """The force of a load cell on the plate."""
+    notes: tuple[str, ...] = ()
+    """What the file lacks or leaves in doubt."""
 
     def spelled_as(self, joints: Sequence[str], links: Sequence[str]) -> "SensorRecording":
         """With a model's names in place of those that differ from them only in letter case."""

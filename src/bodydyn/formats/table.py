@@ -1,9 +1,10 @@
-"""A table of numbers under a header, as people and spreadsheets save it."""
+"""A table under a header, as people and spreadsheets save it."""
 
 import csv
+import io
 import re
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,89 +20,88 @@ HEADER_WITHIN = 200  # lines
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Header:
+    line: int
+    separator: str
     names: list[str]
-    values: Array
-    """(rows, names); NaN where a cell is empty."""
-    header: list[str]
-    """With the columns that were not wanted."""
 
 
-def read_table(
-    path: Path, is_key: Callable[[str], bool], key: str, is_wanted: Callable[[str], bool]
-) -> Table:
-    """The wanted columns. The header is the first line with a cell that `is_key`.
+class Text:
+    """The lines of a file that holds a table."""
 
-    `key` describes that cell for messages.
-    """
-    lines = read_text(path).splitlines()
-    numbers, marks = array("d"), dict[str, int]()
-    try:
-        first, separator, header = _find_header(
-            lines, is_key, f"'{path}' has no header with {key}."
-        )
-        columns = [i for i, name in enumerate(header) if is_key(name) or is_wanted(name)]
-        for number, cells in enumerate(_rows(lines[first + 1 :], separator), first + 2):
-            if not any(cells) or cells == header or _is_comment(cells[0]):
-                continue
-            if len(cells) <= columns[-1] or any(cells[len(header) :]):
+    def __init__(self, path: Path) -> None:
+        self.path, self.lines = path, read_text(path).splitlines()
+
+    def find(self, is_header: Callable[[list[str]], bool]) -> Header | None:
+        """The first line whose cells, by some separator, are a header."""
+        # Spaces come last over all lines, so that a title's words are not taken for a header.
+        for separators in (_SEPARATORS[:-1], _SEPARATORS[-1:]):
+            for number, line in enumerate(self.lines[:HEADER_WITHIN]):
+                for separator in separators:
+                    cells = next(self._cells([line.removeprefix("#")], separator))
+                    if sum(map(bool, cells)) > 1 and is_header(cells):
+                        return Header(number, separator, cells)
+        return None
+
+    def rows(self, header: Header) -> Iterator[tuple[int, list[str]]]:
+        """Each line below the header that holds something, with its number from 1."""
+        below = self._cells(self.lines[header.line + 1 :], header.separator)
+        for number, cells in enumerate(below, header.line + 2):
+            comment = cells and cells[0].startswith("#") and cells[0].lower() not in _MISSING
+            if any(cells) and cells != header.names and not comment:
+                yield number, cells
+
+    def numbers(self, header: Header, columns: list[int], until: str | None = None) -> Array:
+        """(rows, columns), NaN where a cell is empty. A first cell that matches `until` ends it."""
+        numbers, marks = array("d"), dict[str, int]()
+        for line, cells in self.rows(header):
+            if until and re.fullmatch(until, cells[0]):
+                break
+            if len(cells) <= max(columns) or any(cells[len(header.names) :]):
                 raise InputError(
-                    f"Line {number} of '{path}' has {len(cells)} cells under a header of "
-                    f"{len(header)}. It is cut short, or a comma is both separator and "
+                    f"Line {line} of '{self.path}' has {len(cells)} cells under a header of "
+                    f"{len(header.names)}. It is cut short, or a comma is both separator and "
                     "decimal mark."
                 )
             row = [cells[i] for i in columns]
-            marks.update({mark: number for mark in ".," if mark in "".join(row)})
-            numbers.extend(_numbers(row, f"Line {number} of '{path}'"))
-    except csv.Error as error:
-        raise InputError(f"'{path}' is not a table: {error}.") from error
-    if len(marks) == 2:
-        raise InputError(
-            f"'{path}' has numbers with a point (line {marks['.']}) and with a comma (line "
-            f"{marks[',']}). Save it with one decimal mark and no thousands separator."
-        )
-    if not numbers:
-        raise InputError(f"'{path}' has a header but no rows.")
-    values = np.array(numbers).reshape(-1, len(columns))
-    return Table([header[i] for i in columns], values, header)
+            marks.update({mark: line for mark in ".," if mark in "".join(row)})
+            try:
+                numbers.extend([float(cell) for cell in row])
+            except ValueError:
+                numbers.extend([number(cell, f"Line {line} of '{self.path}'") for cell in row])
+        if len(marks) == 2:
+            raise InputError(
+                f"'{self.path}' has numbers with a point (line {marks['.']}) and with a comma "
+                f"(line {marks[',']}). Save it with one decimal mark and no thousands separator."
+            )
+        if not numbers:
+            raise InputError(f"'{self.path}' has a header but no rows.")
+        return np.array(numbers).reshape(-1, len(columns))
+
+    def _cells(self, lines: list[str], separator: str) -> Iterator[list[str]]:
+        stripped = (line.strip(" ") for line in lines)
+        try:
+            for cells in csv.reader(stripped, delimiter=separator, skipinitialspace=True):
+                yield [cell.strip() for cell in cells]
+        except csv.Error as error:
+            raise InputError(f"'{self.path}' is not a table: {error}.") from error
 
 
-def _is_comment(cell: str) -> bool:
-    return cell.startswith("#") and not _is_missing(cell)
-
-
-def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:
-    stripped = (line.strip(" ") for line in lines)
-    for cells in csv.reader(stripped, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in cells]
-
-
-def _find_header(
-    lines: list[str], is_key: Callable[[str], bool], otherwise: str
-) -> tuple[int, str, list[str]]:
-    # Spaces come last over all lines, so that a title's words are not taken for a header.
-    for separators in (_SEPARATORS[:-1], _SEPARATORS[-1:]):
-        for number, line in enumerate(lines[:HEADER_WITHIN]):
-            for separator in separators:
-                cells = next(_rows([line.removeprefix("#")], separator))
-                if sum(map(bool, cells)) > 1 and any(map(is_key, cells)):
-                    return number, separator, cells
-    raise InputError(otherwise)
-
-
-def _is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
-
-
-def _numbers(cells: list[str], place: str) -> list[float]:
+def number(cell: str, place: str) -> float:
+    """NaN for an empty cell."""
     try:
-        return [float(cell) for cell in cells]
-    except ValueError:
-        return [_number(cell, place) for cell in cells]
-
-
-def _number(cell: str, place: str) -> float:
-    try:
-        return np.nan if _is_missing(cell) else float(re.sub("[−–]", "-", cell.replace(",", ".")))
+        plain = re.sub("[−–]", "-", cell.replace(",", "."))
+        return np.nan if cell.lower() in _MISSING else float(plain)
     except ValueError:
         raise InputError(f"{place} has '{cell}' where a number belongs.") from None
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return "'" + cell if cell.startswith(tuple("=+-@\t\r")) else cell

@@ -16,6 +16,12 @@ def centre_of_pressure(wrench: ArrayLike, least_load: float = LEAST_LOAD) -> Arr
     return np.stack([-values[..., 4] / load, values[..., 3] / load], axis=-1)
 
 
+def on_subject(wrench: Array) -> Array:
+    """(samples, 6) wrenches, reversed if they are those on the plate. Loads push; few pull."""
+    load = np.nan_to_num(wrench[:, 2])
+    return -wrench if -load.min() > max(load.max(), 2 * LEAST_LOAD) else wrench
+
+
 def cop_misses(wrench: Array, reference: Array) -> Array:
     """(samples, 2) from the reference's centre of pressure to the wrench's, where well loaded."""
     enough = max(LEAST_LOAD, 0.2 * reference[:, 2].max())
