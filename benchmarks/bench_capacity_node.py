@@ -21,13 +21,9 @@ from bodydyn.ros import convert
 from bodydyn.ros.demo.client import Client
 from bodydyn.ros.demo.processes import isolate, running
 from bodydyn.sim import RobotScene
+from cpu import cpu_seconds
 
 SECONDS = 8.0
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def measure(

@@ -6,6 +6,15 @@
     plate_size: [0.6, 0.4]                       # m
     least_load: 20.0                             # N; below it there is no centre of pressure
     calibration_url: file://${ROS_HOME}/bodydyn_ros/${NAME}.yaml
+    axes: x,y,z                                  # AMTI, Bertec and Kistler: x,-y,-z
+    force_on: subject                            # AMTI, Bertec and Kistler: plate
+    sensor_origin: [0.0, 0.0, 0.0]               # m; z is negative for sensors below the surface
+    site_grid: [3, 3]                            # the cubic model needs [4, 4] or more
+
+# With plates:=left,right, move plate_pose out of the section above, into one for each:
+# /**/left/force_plate:
+#   ros__parameters:
+#     plate_pose: [0.0, 0.25, 0.0, 0.0, 0.0, 0.0]
 
 /**/bsip:
   ros__parameters:

@@ -8,8 +8,9 @@ from bodydyn.ros.launching import common_arguments, given, motion_argument, node
 
 def nodes(context: LaunchContext) -> list[Action]:
     with_body = ["bsip", "capacity"] + ["imu_chain"] * (given(context, "motion") == "imu")
+    plates = given(context, "plates").replace(",", " ").split() or [""]
     return [
-        node(context, "force_plate"),
+        *(node(context, "force_plate", name, frame_id=name and f"{name}_plate") for name in plates),
         *(node(context, executable, urdf=given(context, "urdf")) for executable in with_body),
         rviz(context),
     ]
@@ -19,6 +20,15 @@ def generate_launch_description() -> LaunchDescription:
     urdf = DeclareLaunchArgument(
         "urdf", default_value="", description="A URDF file, if nothing publishes robot_description"
     )
+    plates = DeclareLaunchArgument(
+        "plates", default_value="", description="A namespace for each of several plates: left,right"
+    )
     return LaunchDescription(
-        [urdf, motion_argument(), *common_arguments("lab.yaml"), OpaqueFunction(function=nodes)]
+        [
+            urdf,
+            plates,
+            motion_argument(),
+            *common_arguments("lab.yaml"),
+            OpaqueFunction(function=nodes),
+        ]
     )

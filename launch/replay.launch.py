@@ -6,7 +6,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from bodydyn.errors import InputError
 from bodydyn.model.pose import to_xyz_rpy
 from bodydyn.ros.launching import common_arguments, given, motion_argument, node, rviz
-from bodydyn.ros.replay import chosen_plate, imu_topic, load
+from bodydyn.ros.replay import imu_topic, load
 
 
 def nodes(context: LaunchContext) -> list[Action]:
@@ -26,11 +26,11 @@ def nodes(context: LaunchContext) -> list[Action]:
         node(context, "replay", file=file, urdf=urdf, plate=number, speed=speed, autoplay=autoplay)
     ]
     placed = {}
-    if recording.plates and (plate := chosen_plate(recording, number)).size:
-        placed = {"plate_pose": to_xyz_rpy(plate.pose)}
-        started.append(node(context, "force_plate", plate_size=list(plate.size), **placed))
-    elif recording.plates:
-        started.append(node(context, "force_plate"))
+    if recording.plates:
+        plate = recording.plate(number)
+        if plate.size or plate.axes == "lab":
+            placed = {"plate_pose": to_xyz_rpy(plate.pose)}
+        started.append(node(context, "force_plate", plate_size=list(plate.size or ()), **placed))
     if urdf and recording.imus:
         started.append(node(context, "imu_chain", imu_topics=[*map(imu_topic, recording.imus)]))
     if urdf and (recording.joints or recording.imus):
@@ -41,7 +41,7 @@ def nodes(context: LaunchContext) -> list[Action]:
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
-            DeclareLaunchArgument("file", description="The recording: C3D or plain CSV"),
+            DeclareLaunchArgument("file", description="The recording"),
             DeclareLaunchArgument("urdf", default_value="", description="The body's URDF file"),
             DeclareLaunchArgument("plate", default_value="1", description="Which plate, from 1"),
             DeclareLaunchArgument("speed", default_value="1.0", description="Times real time"),

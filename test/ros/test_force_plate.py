@@ -32,7 +32,7 @@ def test_refusals_keep_the_sites_and_the_calibration_survives_a_restart(client, 
     assert "not at rest" in client.ask(Trigger, "force_plate/tare").message
     in_line = client.ask(Recalibrate, "force_plate/recalibrate")
     assert not in_line.success
-    assert "off their line" in in_line.message
+    assert "Add a site at" in in_line.message
     assert record(client, 0.0, 0.15).sites == 4
 
     # The stream and the other services go on while the solve runs.

@@ -65,12 +65,13 @@ def _copy_parameters(reader: Any, writer: Any) -> None:
     for name, group in reader.group_items():
         if name in ("ANALOG", "FORCE_PLATFORM", "TRIAL"):
             continue
+        copy = writer.get_create(name)
         for key, parameter in group.param_items():
             size, content = parameter.bytes_per_element, parameter.bytes
             if size > 1:
                 content = numbers_of(parameter).astype("<i2" if size == 2 else "<f4").tobytes()
             if f"{name}:{key}" not in ("POINT:SCALE", "POINT:RATE"):
-                _set(writer.get_create(name), key, size, list(parameter.dimensions), content)
+                _set(copy, key, size, list(parameter.dimensions), content)
 
 
 def _describe(group: Any, plates: Sequence[PlateRecording], before: int, metres: float) -> None:

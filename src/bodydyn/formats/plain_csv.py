@@ -60,6 +60,9 @@ def read_plain_csv(text: Text) -> SensorRecording:
 
     joints, unknown = having(JOINT), np.full(len(times), np.nan)
     plates = [owner for owner in having(PLATE) if re.fullmatch(r"[pP]\d+", owner)]
+    for own in map(owners.__getitem__, plates):
+        if own.keys() == {"fz"}:  # enough for a gain
+            own.update({quantity: unknown for quantity in PLATE if quantity != "fz"})
     recording = SensorRecording(
         [PlateRecording(whole(p, PLATE)) for p in sorted(plates, key=lambda p: int(p[1:]))],
         joints,

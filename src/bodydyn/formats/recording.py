@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bodydyn.arrays import Array, combined
+from bodydyn.errors import InputError
 from bodydyn.model.pose import wrench_map
 from bodydyn.plate.wrench import LEAST_LOAD, centre_of_pressure
 from bodydyn.signals.series import Series
@@ -62,6 +63,24 @@ class SensorRecording:
     """The force of a load cell on the plate."""
     notes: tuple[str, ...] = ()
     """What the file lacks or leaves in doubt."""
+
+    def plate(self, number: int) -> PlateRecording:
+        """Counted from 1."""
+        if not 1 <= number <= len(self.plates):
+            raise InputError(f"There is no plate {number}; the file has {len(self.plates)}.")
+        return self.plates[number - 1]
+
+    def centred(self, number: int, pose: Array | None = None) -> PlateRecording:
+        """That plate in its own frame, for which some files need its `pose`."""
+        plate = self.plate(number)
+        if pose is not None:
+            return plate.placed_at(pose)
+        if plate.axes == "lab":
+            raise InputError(
+                f"The file gives plate {number} in the lab's axes, and lacks where the plate is. "
+                "A calibration holds in the plate's own axes, so give its --pose."
+            )
+        return plate
 
     def spelled_as(self, joints: Sequence[str], links: Sequence[str]) -> "SensorRecording":
         """With a model's names in place of those that differ from them only in letter case."""

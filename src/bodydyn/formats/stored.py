@@ -26,8 +26,25 @@ def save(
     }
     text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
     if path.is_file():
-        write_whole(path.with_suffix(".previous" + path.suffix), read_bytes(path, MOST_BYTES))
+        write_whole(previous(path), read_bytes(path, MOST_BYTES))
     write_whole(path, text.encode())
+
+
+def previous(path: Path) -> Path:
+    return path.with_suffix(".previous" + path.suffix)
+
+
+def swap_with_previous(path: Path) -> None:
+    """Where one of the two does not exist, afterwards the other does not."""
+    places = (path, previous(path))
+    contents = [read_bytes(place, MOST_BYTES) if place.is_file() else None for place in places]
+    exchanged = list(zip(places, reversed(contents)))
+    for place, content in exchanged:
+        if content is not None:
+            write_whole(place, content)
+    for place, content in exchanged:
+        if content is None:
+            place.unlink(missing_ok=True)
 
 
 def load(path: Path, kind: str, newest_version: int) -> dict[str, Any]:

@@ -39,6 +39,10 @@ class Calibration:
         return next(name for name, n in TERM_COUNTS.items() if n == self.bending.shape[1])
 
     @property
+    def calibrated(self) -> bool:
+        return self.covariance is not None or self.gain != 1
+
+    @property
     def standard_errors(self) -> Array:
         """(6, 6), of the matrix's entries. NaN for a plate never calibrated."""
         if self.covariance is None:

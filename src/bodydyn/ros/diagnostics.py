@@ -53,8 +53,10 @@ class Diagnostics:
 
     def publish(self) -> None:
         now = time.monotonic()
-        self._faults = {key: fault for key, fault in self._faults.items() if fault[1] > now}
-        problems = dict.fromkeys([*(text for text, _ in self._faults.values()), *self._standing()])
+        faults = self._faults.copy()  # a stream's own thread may add to them
+        for source in [source for source, (_, until) in faults.items() if until <= now]:
+            del self._faults[source], faults[source]
+        problems = dict.fromkeys([*(text for text, _ in faults.values()), *self._standing()])
         status = DiagnosticStatus(
             name=self._node.get_fully_qualified_name(),
             level=DiagnosticStatus.WARN if problems else DiagnosticStatus.OK,

@@ -1,210 +1,227 @@
-"""The force_plate node: corrects a plate's wrench live, and recalibrates it."""
+"""The force_plate node: corrects a plate's wrench live, and calibrates it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Callable, Iterable
+from datetime import datetime
 from functools import partial
+from itertools import count
+from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PointStamped, WrenchStamped
 from std_srvs.srv import Trigger
 
 from bodydyn.arrays import Array, finite
-from bodydyn.errors import BodydynError, InputError
-from bodydyn.formats.plate_calibration import load_calibration, save_calibration
+from bodydyn.errors import InputError
+from bodydyn.formats.plate_sheet import Entry, write_sheet
 from bodydyn.model.pose import from_xyz_rpy
-from bodydyn.plate import Calibration, centre_of_pressure
-from bodydyn.plate.layout import MOST_SITES, check_layout
-from bodydyn.plate.wrench import LEAST_LOAD
-from bodydyn.ros import convert, urls
+from bodydyn.plate import centre_of_pressure
+from bodydyn.ros import convert
+from bodydyn.ros.force_plate_settings import Settings
 from bodydyn.ros.markers.canvas import Canvas
-from bodydyn.ros.markers.plate import draw_plate
-from bodydyn.ros.node import LATCHED, STREAM_DEPTH, InputSettings, LabNode
-from bodydyn.ros.parameters import ORIGIN, parameter
-from bodydyn.signals.series import Buffer, Series
-from bodydyn.workflows.plate import SiteRecording, describe_site, recalibrate_recorded, zero_of
-from bodydyn_ros.msg import PlateCalibration
-from bodydyn_ros.srv import Recalibrate, RecordSite
-
-LONGEST_SITE = 120.0  # s
-SAME_SITE = 0.005  # m
-
-
-@dataclass(frozen=True)
-class Settings(InputSettings):
-    frame_id: str = parameter("force_plate", "The plate's frame: centre of the top surface, z up.")
-    plate_pose: tuple[float, ...] = parameter(
-        ORIGIN, "The plate in the fixed frame: x, y, z, roll, pitch, yaw."
-    )
-    plate_size: tuple[float, ...] = parameter(
-        (0.6, 0.4), "Its extent along x and y, m.", (0.01, 10)
-    )
-    least_load: float = parameter(
-        LEAST_LOAD, "No centre of pressure is published below this Fz, N.", (0.01, 1e4), live=True
-    )
-    tare_duration: float = parameter(1.0, "How long ~/tare averages, s.", (0.1, 60), live=True)
-    calibration_url: str = parameter(urls.DEFAULT_URL, "Where the calibration is stored.")
+from bodydyn.ros.markers.plate import draw_plate, draw_sites
+from bodydyn.ros.node import LabNode
+from bodydyn.ros.plate_store import PlateStore
+from bodydyn.ros.plate_stream import PlateStream
+from bodydyn.workflows.plate import jobs, logbook, summary
+from bodydyn.workflows.plate.sites import zero_of
+from bodydyn_ros.srv import (
+    CalibrateDepth,
+    CalibrateGain,
+    Recalibrate,
+    RecordSite,
+    RecordWeight,
+    RecordWrench,
+)
 
 
 class ForcePlate(LabNode[Settings]):
     def __init__(self) -> None:
         super().__init__("force_plate", Settings)
-        self._path = urls.resolve(self.settings.calibration_url, self)
         self._pose = from_xyz_rpy(self.settings.plate_pose)
-        self._sites: list[tuple[SiteRecording, Array | None]] = []  # each with the tare of its time
-        self._tare: Array | None = None
-        self._capture: tuple[Buffer, Buffer] | None = None
-        self._latest, self._cop = np.zeros(6), PointStamped()
-
-        self._wrenches = self.create_publisher(WrenchStamped, "wrench", STREAM_DEPTH)
-        self._cops = self.create_publisher(PointStamped, "cop", STREAM_DEPTH)
-        self._calibrations = self.create_publisher(PlateCalibration, "calibration", LATCHED)
+        self._stream = PlateStream(self)
+        self._store = PlateStore(self, self._stream.use)
+        started = f"{datetime.now():%Y-%m-%d_%H%M%S}_{os.getpid()}"
+        self._book = logbook.Logbook(self._store.path.with_suffix(".recordings") / started, {})
+        self._numbers = count(1)
+        self._suspects: list[Array] = []
         self._canvas = Canvas(self, self.settings.fixed_frame)
-        self._plate = self.listen(WrenchStamped, "wrench_raw", self._on_wrench)
-        self._cell = self.listen(WrenchStamped, "load_cell", self._on_cell)
-        self.every(0.05, self._draw)
-        self._load()
+        self.every(0.05, self._watch)
         self.serve(Trigger, "~/tare", self._on_tare)
         self.serve(RecordSite, "~/record_site", self._on_record_site)
+        self.serve(RecordWeight, "~/record_weight", self._on_record_weight)
+        self.serve(RecordWrench, "~/record_wrench", self._on_record_wrench)
         self.serve(Recalibrate, "~/recalibrate", self._on_recalibrate)
+        self.serve(CalibrateGain, "~/calibrate_gain", self._on_calibrate_gain)
+        self.serve(CalibrateDepth, "~/calibrate_depth", self._on_calibrate_depth)
+        self.serve(Trigger, "~/apply", lambda *_: self._store.apply())
+        self.serve(Trigger, "~/restore", lambda *_: self._store.restore())
         self.serve(Trigger, "~/reset", self._on_reset)
 
     def problems(self) -> Iterable[str]:
-        return self._plate.silence + [self._not_loaded] * (self._calibration.covariance is None)
+        return self._stream.problems() + self._store.problems()
 
-    def _load(self) -> None:
-        calibration = Calibration()
-        self._not_loaded = f"Not calibrated: there is no {self._path}."
-        try:
-            if self._path.exists():
-                calibration = load_calibration(self._path)
-        except BodydynError as error:
-            self._not_loaded = f"Not calibrated: {error}"
-        self._use(calibration)
-        if calibration.covariance is None:
-            self.get_logger().warning(self._not_loaded)
-        else:
-            self.get_logger().info(f"Using the calibration in {self._path}.")
-
-    def _use(self, calibration: Calibration) -> PlateCalibration:
-        self._calibration, covariance = calibration, calibration.covariance
-        message = PlateCalibration(
-            calibrated=covariance is not None,
-            matrix=calibration.matrix.ravel(),
-            offset=calibration.offset,
-            covariance=convert.floats([] if covariance is None else covariance),
-            held_out_cop_error=float(calibration.held_out_cop_error),
-        )
-        message.header.stamp = self.get_clock().now().to_msg()
-        message.header.frame_id = self.settings.frame_id
-        self._calibrations.publish(message)
-        return message
-
-    def _on_wrench(self, message: WrenchStamped) -> None:
-        raw = convert.wrench_values(message)
-        self._latest = self._calibration.apply(raw)
-        fx, fy, fz, mx, my, mz = self._latest.tolist()
-        # The message is reused, since making one costs more than the rest of this callback.
-        force, torque = message.wrench.force, message.wrench.torque
-        force.x, force.y, force.z, torque.x, torque.y, torque.z = fx, fy, fz, mx, my, mz
-        message.header.frame_id = self.settings.frame_id
-        self._wrenches.publish(message)
-        if fz >= self.settings.least_load:
-            self._cop.header, self._cop.point.x, self._cop.point.y = (
-                message.header,
-                -my / fz,
-                mx / fz,
-            )
-            self._cops.publish(self._cop)
-        if self._capture:
-            self._capture[0].append(convert.seconds(message), raw)
-
-    def _on_cell(self, message: WrenchStamped) -> None:
-        if self._capture:
-            self._capture[1].append(convert.seconds(message), convert.xyz(message.wrench.force))
-
-    def _draw(self) -> None:
+    def _watch(self) -> None:
+        self._stream.check()
         if self._canvas.watched:
-            wrench = self._latest * (not self._plate.silence)
+            wrench = self._stream.latest * (not self._stream.plate.silence)
             cop = centre_of_pressure(wrench, self.settings.least_load)
-            sites = [site.position for site, _ in self._sites]
-            draw_plate(self._canvas, self._pose, self.settings.plate_size, sites, cop, wrench[:3])
+            draw_plate(self._canvas, self._pose, self.settings.plate_size, cop, wrench[:3])
+            recorded = [site.position for site in self._book.of_kind("site")]
+            # The plan would be clutter on a plate that is calibrated and in use.
+            calibrating = not (self._store.in_use.calibrated and self._stream.cell.silence)
+            planned = self._pending() if calibrating else np.zeros((0, 2))
+            draw_sites(self._canvas, self._pose, planned, recorded, self._suspects)
             self._canvas.show()
 
-    async def _record(self, duration: float) -> tuple[Series, Series]:
-        if self._capture:
-            raise InputError("Another tare or site is being recorded; call again when it is done.")
-        self._plate.require()
-        self._capture = plate, cell = Buffer(6), Buffer(3)
-        await self.wait(duration)
-        self._capture = None
-        if len(plate) < 2:
-            raise InputError(f"No wrenches with advancing stamps came on {self._plate.topic}.")
-        return plate.series(), cell.series()
+    def _pending(self) -> Array:
+        settings = self.settings
+        return self._book.pending(logbook.planned_sites(settings.plate_size, settings.site_grid))
+
+    def _on_plate(self, point: Any) -> Array:
+        position, size = finite("position", convert.xyz(point), (3,)), self.settings.plate_size
+        if (np.abs(position[:2]) > 0.5 * np.array(size) + logbook.SAME_SITE).any():
+            raise InputError(
+                f"The position is off a plate of {size} m. Give it in metres from the centre, or "
+                "correct plate_size."
+            )
+        return position
+
+    async def _record(self, kind: str, duration: float, **facts: Any) -> Entry:
+        plate, cell = await self._stream.record(duration)
+        reference = cell if kind == "site" else None
+        return Entry(kind, plate, reference, sensitivity=self.settings.sensitivity, **facts)
+
+    async def _keep(self, entry: Entry) -> tuple[Any, str]:
+        """What the recording shows, and any warning. One that fails its check is not kept."""
+        name, folder = f"{next(self._numbers):03}_{entry.kind}", self._book.folder
+        finding, warning = await self.solve(
+            partial(logbook.check_and_save, folder, name, entry, self._store.in_use)
+        )
+        self._book = self._book.adding(name, entry)
+        sheet = partial(write_sheet, folder / "sheet.csv", self._book.entries)
+        return finding, warning or logbook.unless_saved(sheet)
+
+    async def _fit(
+        self, job: Callable[..., jobs.Outcome], preview: bool, response: Any
+    ) -> tuple[jobs.Outcome, str]:
+        name, plate = f"{next(self._numbers):03}_fit", self.get_fully_qualified_name()
+        book, base = self._book, self._store.in_use
+        outcome, warning = await self.solve(
+            partial(logbook.fit_and_file, job, book, base, name, plate)
+        )
+        sheet = str(book.folder / f"{name}.csv")
+        self._store.offer(
+            outcome.calibration, {"node": plate, "sheet": sheet, **summary.values(outcome)}
+        )
+        response.calibration = self._store.message(outcome.calibration)
+        response.report = "" if warning else str(book.folder / f"{name}.html")
+        fate = "This is a preview; call ~/apply to use it." if preview else self._store.apply()
+        return outcome, f"{summary.sentence(outcome)} {fate}{warning}"
 
     async def _on_tare(self, request: Trigger.Request, response: Trigger.Response) -> str:
-        plate, _ = await self._record(self.settings.tare_duration)
-        self._tare = zero_of(plate)
-        removed = self._calibration.apply(self._tare)[2]
-        self._use(replace(self._calibration, offset=self._tare))
-        return f"Tared on {len(plate)} samples. Fz read {removed:.1f} N, and now reads zero."
+        entry, before = await self._record("empty", self.settings.tare_duration), self._store.in_use
+        zero = zero_of(entry.signal, before.gain)
+        _, warning = await self._keep(entry)
+        self._store.tare(zero)
+        return (
+            f"Tared on {len(entry.reading)} samples. Fz read {before.apply(zero)[2]:.1f} N, and "
+            f"now reads zero.{warning}"
+        )
 
     async def _on_record_site(
         self, request: RecordSite.Request, response: RecordSite.Response
     ) -> str:
-        response.sites = len(self._sites)
-        position = finite("position", convert.xyz(request.position), (3,))
-        if (np.abs(position[:2]) > 0.5 * np.array(self.settings.plate_size) + SAME_SITE).any():
-            raise InputError(
-                f"The site is off a plate of {self.settings.plate_size} m. Give it in metres from "
-                "the centre, or correct plate_size."
-            )
-        if not 0 < request.duration <= LONGEST_SITE:
-            raise InputError(
-                f"duration must be above 0 and at most {LONGEST_SITE:g} s; 5 s is usual."
-            )
-        if len(self._sites) >= MOST_SITES:
-            raise InputError(f"{MOST_SITES} sites is the limit; recalibrate, or call ~/reset.")
-        self._cell.require()
-        site = SiteRecording(position, *await self._record(request.duration))
-        quality = describe_site(site)
-        others = [s for s in self._sites if np.linalg.norm(s[0].position - position) > SAME_SITE]
-        verb = "Recorded" if len(others) == len(self._sites) else "Recorded again"
-        self._sites = [*others, (site, self._tare)]
-        response.sites = len(self._sites)
-        return f"{verb}: {quality}. Sites so far: {response.sites}."
+        response.sites = before = len(self._book.of_kind("site"))
+        position = self._on_plate(request.position)
+        self._stream.cell.require()
+        quality, warning = await self._keep(
+            await self._record("site", request.duration, position=position)
+        )
+        self._suspects = [
+            p for p in self._suspects if np.linalg.norm(p - position) > logbook.SAME_SITE
+        ]
+        response.sites = len(self._book.of_kind("site"))
+        response.shear, response.misfit = quality.shear, quality.misfit
+        response.next_site = [
+            convert.point(np.append(xy, position[2])) for xy in self._pending()[:1]
+        ]
+        advice = "The grid is complete; call ~/recalibrate."
+        for point in response.next_site:
+            advice = f"Next on the grid: x = {point.x:g} m, y = {point.y:g} m."
+        verb = "Recorded" if response.sites > before else "Recorded again"
+        return f"{verb}: {quality.text}. Sites so far: {response.sites}. {advice}{warning}"
+
+    async def _on_record_weight(
+        self, request: RecordWeight.Request, response: RecordWeight.Response
+    ) -> str:
+        response.weights = len(self._book.of_kind("weight"))
+        if not 0 < request.mass < 1e4:
+            raise InputError("Give the weight's mass in kg, above 0.")
+        position = self._on_plate(request.position) if request.at_position else np.full(3, np.nan)
+        entry = await self._record("weight", request.duration, mass=request.mass, position=position)
+        step, warning = await self._keep(entry)
+        response.step, response.weights = float(step), len(self._book.of_kind("weight"))
+        return (
+            f"A step of {step:.5g}, for a weight of {request.mass * self.settings.gravity:.5g} N. "
+            f"Weights so far: {response.weights}.{warning}"
+        )
+
+    async def _on_record_wrench(
+        self, request: RecordWrench.Request, response: RecordWrench.Response
+    ) -> str:
+        response.wrenches = len(self._book.of_kind("wrench"))
+        true = convert.xyz(request.wrench.force) + convert.xyz(request.wrench.torque)
+        entry = await self._record("wrench", request.duration, wrench=finite("wrench", true, (6,)))
+        _, warning = await self._keep(entry)
+        response.wrenches = len(self._book.of_kind("wrench"))
+        return f"Recorded. Known wrenches so far: {response.wrenches}.{warning}"
 
     async def _on_recalibrate(
         self, request: Recalibrate.Request, response: Recalibrate.Response
     ) -> str:
-        positions, tare = [site.position for site, _ in self._sites], self._tare
-        check_layout(np.array(positions))
-        recordings = [site.rezeroed(then, tare) for site, then in self._sites]
-        result, response.lag = await self.solve(partial(recalibrate_recorded, recordings, tare))
-        provenance = {
-            "node": self.get_fully_qualified_name(),
-            "method": "load cell, linear",
-            "sites": np.array(positions).tolist(),
-            "angles": result.angles.tolist(),
-            "lag": response.lag,
-        }
-        save_calibration(self._path, result, provenance)
-        zero = result.offset if self._tare is None else self._tare  # perhaps tared meanwhile
-        response.calibration = self._use(replace(result, offset=zero))
-        response.angles, response.raw_cop_error = (
-            convert.floats(result.angles),
-            result.raw_cop_error,
+        job = partial(
+            jobs.recalibrate,
+            source=request.source or "auto",
+            model=request.model or "auto",
+            gravity=self.settings.gravity,
         )
-        check = "record more sites to check it on some left out of the fit"
-        if np.isfinite(result.held_out_cop_error):
-            check = f"it is {1e3 * result.held_out_cop_error:.1f} mm at sites left out of the fit"
-        return (
-            f"Recalibrated from {len(positions)} sites. The centre-of-pressure error was "
-            f"{1e3 * result.raw_cop_error:.1f} mm; {check}. Stored in {self._path}."
+        outcome, message = await self._fit(job, request.preview, response)
+        found = summary.values(outcome)
+        response.angles, response.lag = convert.floats(found.get("angles", [])), outcome.lag
+        response.raw_cop_error, response.suspect_sites = (
+            found["raw_cop_error"],
+            found["suspect_sites"],
         )
+        response.site_errors = convert.floats(found["site_errors"])
+        self._suspects = [
+            np.array(site)
+            for n, site in enumerate(found["sites"], 1)
+            if n in found["suspect_sites"]
+        ]
+        return message
+
+    async def _on_calibrate_gain(
+        self, request: CalibrateGain.Request, response: CalibrateGain.Response
+    ) -> str:
+        job = partial(
+            jobs.calibrate_gain, mass_error=request.mass_error, gravity=self.settings.gravity
+        )
+        outcome, message = await self._fit(job, request.preview, response)
+        response.interval = summary.values(outcome)["gain"]["interval"]
+        return message
+
+    async def _on_calibrate_depth(
+        self, request: CalibrateDepth.Request, response: CalibrateDepth.Response
+    ) -> str:
+        await self._keep(await self._record("push", request.duration))
+        outcome, message = await self._fit(jobs.calibrate_depth, request.preview, response)
+        found = summary.values(outcome)
+        response.depth, response.error = found["depth"], found["error"]
+        return message
 
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> str:
-        count, self._sites = len(self._sites), []
-        return f"Forgot {count} sites. The tare and the calibration stay."
+        self._book, self._suspects = self._book.cleared(), []
+        return "Forgot the recordings. Their files, the tare and the calibration stay."
 
 
 create = ForcePlate

@@ -37,8 +37,8 @@ def given(context: LaunchContext, argument: str) -> str:
     return LaunchConfiguration(argument).perform(context)
 
 
-def node(context: LaunchContext, executable: str, **parameters: Any) -> Node:
-    """`parameters` that are not empty override the parameter file's."""
+def node(context: LaunchContext, executable: str, inner: str = "", **parameters: Any) -> Node:
+    """In the `inner` namespace. `parameters` that are not empty override the parameter file's."""
     from_imus = executable in ("bsip", "capacity") and given(context, "motion") == "imu"
     typed = {
         name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
@@ -48,7 +48,7 @@ def node(context: LaunchContext, executable: str, **parameters: Any) -> Node:
     return Node(
         package=PACKAGE,
         executable=executable,
-        namespace=given(context, "namespace"),
+        namespace="/".join(filter(None, [given(context, "namespace").rstrip("/"), inner])),
         parameters=[given(context, "params"), *([typed] if typed else [])],
         remappings=[("joint_states", "imu_joint_states")] if from_imus else [],
         output="screen",

@@ -18,6 +18,7 @@ from bodydyn.errors import BodydynError, SolverError
 from bodydyn.ros import parameters
 from bodydyn.ros.diagnostics import Diagnostics, Stream
 from bodydyn.ros.parameters import parameter
+from bodydyn.ros.pump import Pump
 from bodydyn.ros.worker import Worker
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -54,6 +55,7 @@ class LabNode(Node, Generic[Settings]):
         self._waiting = ReentrantCallbackGroup()
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._pollers: list[Callable[[], None]] = []
+        self._pumps: list[Pump] = []
         self.every(1.0, self.diagnostics.publish)
 
     def adopt(self, settings: Settings) -> None:
@@ -81,11 +83,13 @@ class LabNode(Node, Generic[Settings]):
         callback: Callable[[Any], None],
         depth: int = STREAM_DEPTH,
         polled: bool = False,
+        threaded: bool = False,
     ) -> Stream:
         """Subscribe to a sensor.
 
         The executor's wait costs several times what a message does, so each wake takes all that
-        are in. A `polled` topic wakes nothing: it is read before each timer and service.
+        are in. A `polled` topic wakes nothing: it is read before each timer and service. A
+        `threaded` one is read at once, by a thread of its own.
         """
         reliable = getattr(self.settings, "reliable_inputs", False)
         reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
@@ -109,10 +113,12 @@ class LabNode(Node, Generic[Settings]):
             topic,
             receive,
             QoSProfile(depth=depth, reliability=reliability),
-            callback_group=_Unscheduled() if polled else None,
+            callback_group=_Unscheduled() if polled or threaded else None,
             qos_overriding_options=QoSOverridingOptions.with_default_policies(),
         )
         self._pollers += [drain] * polled
+        if threaded:
+            self._pumps.append(Pump(self.context, subscription, drain))
         self.diagnostics.streams.append(stream)
         return stream
 
@@ -152,6 +158,8 @@ class LabNode(Node, Generic[Settings]):
             raise SolverError("The solver's process ended early. Call again.") from error
 
     def destroy_node(self) -> None:
+        for pump in self._pumps:
+            pump.stop()
         self._worker.close()
         super().destroy_node()
 

@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError, listing
-from bodydyn.formats import PlateRecording, SensorRecording, read_recording
+from bodydyn.formats import SensorRecording, read_recording
 from bodydyn.formats.files import read_text
 from bodydyn.model.body import Body
 from bodydyn.ros import convert
@@ -30,7 +30,7 @@ LEAD_IN = 1.0  # s for subscribers to finish connecting
 
 @dataclass(frozen=True)
 class Settings:
-    file: str = parameter("", "The recording: C3D or plain CSV.")
+    file: str = parameter("", "The recording: C3D, a bag, a vendor's export or plain CSV.")
     urdf: str = parameter("", "A URDF file to publish on robot_description.")
     plate: int = parameter(1, "Which of the file's plates goes to wrench_raw, from 1.", (1, 100))
     speed: float = parameter(
@@ -59,12 +59,6 @@ def load(file: str, urdf: str) -> SensorRecording:
     return recording.spelled_as(body.joints, body.links)
 
 
-def chosen_plate(recording: SensorRecording, number: int) -> PlateRecording:
-    if not 1 <= number <= len(recording.plates):
-        raise InputError(f"There is no plate {number}; the file has {len(recording.plates)}.")
-    return recording.plates[number - 1]
-
-
 def imu_topic(link: str) -> str:
     return "imu/" + re.sub(r"^(?=\d)", "link_", re.sub(r"[^A-Za-z0-9]+", "_", link))
 
@@ -76,10 +70,15 @@ class Replay(LabNode[Settings]):
         if self.settings.urdf:
             description = String(data=read_text(Path(self.settings.urdf)))
             self.create_publisher(String, "robot_description", LATCHED).publish(description)
+        for note in recording.notes:
+            self.get_logger().warning(note)
         self._tracks: list[_Track] = []
         if recording.plates:
-            plate = chosen_plate(recording, self.settings.plate).wrench
+            plate = recording.plate(self.settings.plate).wrench
             self._add(WrenchStamped, "wrench_raw", "force_plate", plate, convert.wrench_message)
+        if recording.cell:
+            cell = Series(recording.cell.times, np.pad(recording.cell.values, ((0, 0), (0, 3))))
+            self._add(WrenchStamped, "load_cell", "load_cell", cell, convert.wrench_message)
         for link, series in recording.imus.items():
             self._add(Imu, imu_topic(link), link, series, convert.imu_message)
         if recording.joints:

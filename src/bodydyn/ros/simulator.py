@@ -16,7 +16,7 @@ from bodydyn.ros.parameters import parameter
 from bodydyn.signals.series import Series
 from bodydyn.sim import RobotScene
 from bodydyn.sim.arm import IMU_LINKS
-from bodydyn_ros.srv import PlaceLoadCell, PlayMotion
+from bodydyn_ros.srv import PlaceLoadCell, PlaceWeight, PlayMotion
 
 TICK = 0.02  # s
 LONGEST_TICK = 0.2  # s of samples at once, when catching up
@@ -57,6 +57,7 @@ class Simulator(LabNode[Settings]):
         self.serve(Trigger, "~/clear_plate", self._on_clear_plate)
         self.serve(Trigger, "~/mount_arm", self._on_mount_arm)
         self.serve(PlaceLoadCell, "~/place_load_cell", self._on_place_load_cell)
+        self.serve(PlaceWeight, "~/place_weight", self._on_place_weight)
         self.serve(PlayMotion, "~/play_motion", self._on_play_motion)
         self.serve(SetBool, "~/hold_payload", self._on_hold_payload)
 
@@ -124,6 +125,13 @@ class Simulator(LabNode[Settings]):
         )
         await self.wait(SETTLE)
         return "The load cell is on the plate, and being pushed about."
+
+    async def _on_place_weight(
+        self, request: PlaceWeight.Request, response: PlaceWeight.Response
+    ) -> str:
+        self._scene.place_weight(request.x, request.y, request.mass, request.lift_after + SETTLE)
+        await self.wait(SETTLE)
+        return f"The weight is on the plate, and is lifted off in {request.lift_after:g} s."
 
     async def _on_play_motion(
         self, request: PlayMotion.Request, response: PlayMotion.Response

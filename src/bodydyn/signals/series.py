@@ -74,9 +74,8 @@ class Buffer:
     def append(self, time: float, values: Iterable[float]) -> None:
         """A sample that is not later than the last is left out."""
         if not self._numbers or time > self._numbers[-1 - self._channels]:
-            self._numbers.append(time)
-            self._numbers.extend(values)
+            self._numbers.fromlist([time, *values])  # in one step, for a reader in another thread
 
     def series(self) -> Series:
-        rows = np.array(self._numbers).reshape(-1, 1 + self._channels)
+        rows = np.frombuffer(self._numbers.tobytes()).reshape(-1, 1 + self._channels)
         return Series(rows[:, 0], rows[:, 1:])

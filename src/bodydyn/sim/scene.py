@@ -8,7 +8,7 @@ import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError
-from bodydyn.model.body import Body
+from bodydyn.model.body import GRAVITY, Body
 from bodydyn.model.pose import from_xyz_rpy, wrench_map
 from bodydyn.signals.series import Series
 from bodydyn.sim import arm
@@ -16,6 +16,7 @@ from bodydyn.sim.sensors import PlateFaults, Sensor
 
 PLATE_SIZE = (0.6, 0.4)  # m
 CELL_HEIGHT = 0.06  # m
+LIFTING = 0.2  # s
 LONGEST_MOTION = 3600.0  # s
 
 
@@ -28,6 +29,8 @@ class _Setting:
     loaded: bool = False
     sweep: arm.Sweep | None = None
     cell_pose: Array | None = None
+    weight: tuple[Array, float] | None = None
+    """Its wrench, and when it is lifted off."""
 
 
 class RobotScene:
@@ -84,7 +87,7 @@ class RobotScene:
         return self._payload_mass * self._settings[-1].loaded
 
     def clear_plate(self) -> None:
-        """Take the arm and the load cell off the plate."""
+        """Take everything off the plate."""
         self._change(arm_on_plate=False, cell_pose=None)
 
     def mount_arm(self) -> None:
@@ -92,14 +95,18 @@ class RobotScene:
 
     def place_load_cell(self, x: float, y: float, angle: float) -> Array:
         """Clear the plate, stand the cell there and push it about. Returns its sensing origin."""
-        if not (abs(x) <= PLATE_SIZE[0] / 2 and abs(y) <= PLATE_SIZE[1] / 2):
-            raise InputError(
-                f"({x}, {y}) is off the plate. Keep x within ±{PLATE_SIZE[0] / 2} m and y within "
-                f"±{PLATE_SIZE[1] / 2} m."
-            )
+        _require_on_plate(x, y)
         pose = from_xyz_rpy([x, y, CELL_HEIGHT, 0, 0, angle])
         self._change(arm_on_plate=False, cell_pose=pose)
         return pose[:3, 3]
+
+    def place_weight(self, x: float, y: float, mass: float, lift_after: float) -> None:
+        """Clear the plate, stand a weight there, and lift it off after so many seconds."""
+        _require_on_plate(x, y)
+        if not (0 < mass <= 1000 and lift_after >= 0):
+            raise InputError("A weight has a mass above 0 and up to 1000 kg, and is lifted later.")
+        weight = mass * GRAVITY * np.array([0, 0, 1, y, -x, 0]), self.time + lift_after
+        self._change(arm_on_plate=False, cell_pose=None, weight=weight)
 
     def play_motion(self, duration: float) -> None:
         """Mount the arm, and sweep its joints from rest to rest, differently each time."""
@@ -116,6 +123,8 @@ class RobotScene:
     def _change(self, **changes: object) -> None:
         if self.moving:
             raise InputError("The arm is moving; wait until it has come to rest.")
+        if "arm_on_plate" in changes:
+            changes.setdefault("weight", None)
         self._settings.append(replace(self._settings[-1], since=self.time, **changes))  # type: ignore[arg-type]
 
     def true_motion(self, times: Array) -> Array:
@@ -127,6 +136,9 @@ class RobotScene:
         def wrench(setting: _Setting, part: Array) -> Array:
             if setting.arm_on_plate:
                 return self._mechanics[setting.loaded].loads(_motion(setting, part))[:, :6]
+            if setting.weight:
+                load, lifted = setting.weight
+                return np.outer(np.clip((lifted - part) / LIFTING, 0, 1), load)
             if setting.cell_pose is None:
                 return np.zeros((len(part), 6))
             return _push(setting, part) @ wrench_map(setting.cell_pose)[:, :3].T
@@ -161,6 +173,14 @@ class RobotScene:
                 values[own] = signal(setting, times[own])
                 left &= ~own
         return values
+
+
+def _require_on_plate(x: float, y: float) -> None:
+    if not (abs(x) <= PLATE_SIZE[0] / 2 and abs(y) <= PLATE_SIZE[1] / 2):
+        raise InputError(
+            f"({x}, {y}) is off the plate. Keep x within ±{PLATE_SIZE[0] / 2} m and y within "
+            f"±{PLATE_SIZE[1] / 2} m."
+        )
 
 
 def _motion(setting: _Setting, times: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The plate, its ground reaction and the sites recorded on it."""
+"""The plate, its ground reaction and the sites of its calibration."""
 
 from collections.abc import Sequence
 
@@ -12,27 +12,37 @@ from bodydyn.ros.markers.canvas import Canvas
 THICKNESS = 0.04  # m
 NEWTONS_PER_METRE = 1000.0
 STEEL, RED, GREEN = (0.45, 0.52, 0.6, 1.0), (0.9, 0.2, 0.2, 1.0), (0.2, 0.75, 0.35, 1.0)
+WHITE, YELLOW, MAGENTA = (0.95, 0.95, 0.95, 1.0), (1.0, 0.8, 0.1, 1.0), (0.9, 0.1, 0.8, 1.0)
 
 
 def draw_plate(
-    canvas: Canvas,
-    pose: Array,
-    size: Sequence[float],
-    sites: Sequence[Array],
-    cop: Array,
-    force: Array,
+    canvas: Canvas, pose: Array, size: Sequence[float], cop: Array, force: Array
 ) -> None:
     """`cop` is NaN when there is no load to show."""
-
-    def placed(points: Array) -> Array:
-        return points @ pose[:3, :3].T + pose[:3, 3]
-
     middle = pose @ from_xyz_rpy([0, 0, -THICKNESS / 2, 0, 0, 0])
     canvas.shape(("plate", 0), Marker.CUBE, STEEL, (*size, THICKNESS), middle)
-    on_surface = np.reshape(sites, (-1, 3)) * [1, 1, 0]
-    canvas.points(("sites", 0), Marker.SPHERE_LIST, GREEN, [0.025] * 3, placed(on_surface))
     if np.isfinite(cop).all():
-        foot = np.append(cop, 0.0)
-        arrow = placed(np.array([foot, foot + force / NEWTONS_PER_METRE]))
+        foot = _on_surface(pose, [cop])
+        arrow = np.vstack([foot, foot + pose[:3, :3] @ force / NEWTONS_PER_METRE])
         canvas.points(("reaction", 0), Marker.ARROW, RED, (0.012, 0.03, 0.0), arrow)
-        canvas.points(("reaction", 1), Marker.SPHERE_LIST, RED, [0.03] * 3, arrow[:1])
+        canvas.points(("reaction", 1), Marker.SPHERE_LIST, RED, [0.03] * 3, foot)
+
+
+def draw_sites(
+    canvas: Canvas, pose: Array, planned: Array, recorded: Sequence[Array], suspect: Sequence[Array]
+) -> None:
+    """The first of those `planned` is the next, and has its coordinates above it."""
+    for name, colour, size, sites in (
+        ("planned sites", WHITE, 0.015, list(planned[1:])),
+        ("next site", YELLOW, 0.035, list(planned[:1])),
+        ("sites", GREEN, 0.025, recorded),
+        ("suspect sites", MAGENTA, 0.04, suspect),
+    ):
+        canvas.points((name, 0), Marker.SPHERE_LIST, colour, [size] * 3, _on_surface(pose, sites))
+    for site in planned[:1]:
+        above = _on_surface(pose, [site])[0] + 0.06 * pose[:3, 2]
+        canvas.text(("next site", 1), YELLOW, 0.035, above, "({:g},{:g})".format(*site))
+
+
+def _on_surface(pose: Array, points: Sequence[Array]) -> Array:
+    return np.reshape([point[:2] for point in points], (-1, 2)) @ pose[:3, :2].T + pose[:3, 3]

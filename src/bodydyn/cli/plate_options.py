@@ -1,0 +1,60 @@
+"""The options that say how to read a plate's files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from bodydyn.arrays import Array
+    from bodydyn.formats import Facts
+
+POSITIVE = click.FloatRange(0, 1e9, min_open=True)
+
+
+@dataclass(frozen=True)
+class Reading:
+    facts: "Facts"
+    plate: int | None
+    pose: "Array | None"
+
+
+_OPTIONS = (
+    click.option("--plate", type=int, metavar="N", help="Which of the file's plates, from 1."),
+    click.option(
+        "--pose", type=float, nargs=6, metavar="X Y Z ROLL PITCH YAW",
+        help="The centre of that plate's top surface in the lab, z up; m and rad.",
+    ),
+    click.option("--rate", type=float, metavar="HZ", help="For a file without times."),
+    click.option("--units", metavar="FORCE,LENGTH", help="For a file without: N,m or lbf,in."),
+    click.option("--depth", type=float, metavar="M", help="Of the moments' origin: Kistler's az0."),
+    click.option("--spacing", type=float, nargs=2, metavar="A B", help="Kistler's a and b, m."),
+    click.option(
+        "--sensitivities", type=float, nargs=8, metavar="MV/N ...",
+        help="Of Kistler's eight channels: fx12, fx34, fy14, fy23, fz1 to fz4.",
+    ),
+    click.option("--topic", "topics", multiple=True, help="A bag's topic; repeat for more."),
+    click.option(
+        "--cell-channels", nargs=3, metavar="FX FY FZ",
+        help="The load cell's analog channels in a C3D file.",
+    ),
+)  # fmt: skip
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """They reach the command as one argument, `reading`."""
+
+    @wraps(command)
+    def gathered(plate: int | None, pose: tuple[float, ...] | None, **given: Any) -> None:
+        from bodydyn.formats import Facts
+        from bodydyn.model.pose import from_xyz_rpy
+
+        facts = Facts(**{spec.name: given.pop(spec.name) for spec in fields(Facts)})
+        command(reading=Reading(facts, plate, from_xyz_rpy(pose) if pose else None), **given)
+
+    decorated: Callable[..., None] = gathered
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated

@@ -1,0 +1,138 @@
+"""The sheet of a plate's calibration: a CSV file with a row for each recording."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.errors import BodydynError, InputError, LimitError, listing, unknown
+from bodydyn.formats.facts import Facts
+from bodydyn.formats.files import write_whole
+from bodydyn.formats.plain_csv import PLATE, write_plain_csv
+from bodydyn.formats.reading import read_recording
+from bodydyn.formats.table import Text, csv_bytes, number
+from bodydyn.signals.series import Series
+
+MOST_ROWS = 2000
+NEEDS = {"empty": (), "site": ("x", "y", "z"), "weight": ("mass",), "wrench": PLATE, "push": ()}
+_NUMBERS = ("x", "y", "z", "mass", "sensitivity", "step", *PLATE)
+_COLUMNS = ("kind", "file", "reference", *_NUMBERS)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One recording. Numbers that do not apply are NaN."""
+
+    kind: str
+    reading: Series = field(default_factory=lambda: Series(np.zeros(0), np.zeros((0, 6))))
+    """The plate's six channels, in bodydyn's axes and sign."""
+    reference: Series | None = None
+    """A site's load cell, or a true wrench that varies."""
+    position: Array = field(default_factory=lambda: np.full(3, np.nan))
+    mass: float = np.nan
+    sensitivity: float = 1.0
+    step: float = np.nan
+    """Of a weight, where it was measured elsewhere."""
+    wrench: Array = field(default_factory=lambda: np.full(6, np.nan))
+
+    @property
+    def signal(self) -> Series:
+        """The reading times the sensitivity, which is what a calibration applies to."""
+        return Series(self.reading.times, self.reading.values * self.sensitivity)
+
+
+def read_sheet(
+    path: Path, facts: Facts | None = None, plate: int = 1, pose: Array | None = None
+) -> list[Entry]:
+    """The rest says how to read the recordings, whose names count from the sheet's folder."""
+    text = Text(path)
+    header = text.find(lambda cells: "kind" in map(str.lower, cells))
+    if header is None:
+        raise InputError(
+            f"'{path}' is not a sheet of recordings: it has no header with 'kind' and 'file'."
+        )
+    names, rows = [name.lower() for name in header.names], list(text.rows(header))
+    if twice := [name for name in _COLUMNS if names.count(name) > 1]:
+        raise InputError(f"'{path}' has the column '{twice[0]}' twice; keep one.")
+    if len(rows) > MOST_ROWS:
+        raise LimitError(f"'{path}' has {len(rows)} rows; the limit is {MOST_ROWS}.")
+    entries = []
+    for line, cells in rows:
+        try:
+            if any(cells[len(names) :]):
+                raise InputError("It has more cells than the header; is a comma the decimal mark?")
+            row = dict.fromkeys(_COLUMNS, "") | dict(zip(names, cells))
+            entries.append(_with_files(_entry(row), row, path.parent, facts, plate, pose))
+        except BodydynError as error:
+            raise type(error)(f"Line {line} of '{path}': {error}") from error
+    return entries
+
+
+def _entry(row: Mapping[str, str]) -> Entry:
+    kind = row["kind"].lower()
+    if kind not in NEEDS:
+        raise unknown("kind", row["kind"], NEEDS)
+    values = {name: number(row[name], f"Its {name}") for name in _NUMBERS}
+    needed = () if kind == "wrench" and row["reference"] else NEEDS[kind]
+    if absent := [name for name in needed if not np.isfinite(values[name])]:
+        raise InputError(f"A {kind} needs the columns {listing(absent)}, in SI units.")
+    if not (row["file"] or (kind == "weight" and np.isfinite(values["step"]))):
+        raise InputError(f"A {kind} needs the column file.")
+    sensitivity = values["sensitivity"] if row["sensitivity"] else 1.0
+    if not 0 < sensitivity < np.inf:
+        raise InputError("The sensitivity must be above 0.")
+    return Entry(
+        kind,
+        position=np.array([values[axis] for axis in "xyz"]),
+        mass=values["mass"],
+        sensitivity=sensitivity,
+        step=values["step"],
+        wrench=np.array([values[channel] for channel in PLATE]),
+    )
+
+
+def _with_files(
+    entry: Entry,
+    row: Mapping[str, str],
+    folder: Path,
+    facts: Facts | None,
+    plate: int,
+    pose: Array | None,
+) -> Entry:
+    if not row["file"]:
+        return entry
+    recording = read_recording(folder / row["file"], facts)
+    other = read_recording(folder / row["reference"], facts) if row["reference"] else recording
+    reference = None
+    if entry.kind == "site" and (reference := other.cell) is None:
+        raise InputError(
+            "Its recording has no load cell: the columns cell_fx, cell_fy and cell_fz, a topic "
+            "load_cell, or a C3D file's --cell-channels."
+        )
+    if entry.kind == "wrench" and row["reference"]:
+        reference = other.centred(min(plate, len(other.plates)) or 1, pose).wrench
+    return replace(entry, reading=recording.centred(plate, pose).wrench, reference=reference)
+
+
+def write_recordings(folder: Path, name: str, entry: Entry) -> None:
+    """NAME.csv, and for a site NAME_cell.csv."""
+    for file, owner, series in (
+        (name, "p1", entry.reading),
+        (f"{name}_cell", "cell", entry.reference),
+    ):
+        if series is not None:
+            columns = {f"{owner}_{c}": values for c, values in zip(PLATE, series.values.T)}
+            write_plain_csv(folder / f"{file}.csv", {"t": series.times, **columns})
+
+
+def write_sheet(path: Path, entries: Mapping[str, Entry]) -> None:
+    """Of the recordings written under these names."""
+    rows: list[tuple[object, ...]] = [_COLUMNS]
+    for name, entry in entries.items():
+        numbers = [*entry.position, entry.mass, entry.sensitivity, entry.step, *entry.wrench]
+        cells = ("" if np.isnan(value) else float(value) for value in numbers)
+        cell = "" if entry.reference is None else f"{name}_cell.csv"
+        rows.append((entry.kind, f"{name}.csv", cell, *cells))
+    write_whole(path, csv_bytes(rows))

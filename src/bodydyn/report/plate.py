@@ -1,0 +1,72 @@
+"""Figures of a plate's calibration."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bodydyn.plate import Gain, centre_of_pressure
+from bodydyn.plate.evidence import Comparison
+from bodydyn.plate.wrench import CHANNELS, cop_misses
+from bodydyn.report.figures import new_figure
+
+
+def error_map(comparison: Comparison) -> Figure:
+    """Each site's mean error as an arrow, and every sample's as a colour, before and after."""
+    figure = new_figure(4.4)
+    before, after = (
+        1e3 * cop_misses(w, comparison.true) for w in (comparison.before, comparison.after)
+    )
+    shown = np.isfinite(before + after).all(axis=1)
+    points, sites = 1e3 * centre_of_pressure(comparison.true)[shown], comparison.sites[shown]
+    largest = max(np.percentile(np.linalg.norm(before[shown], axis=1), 98), 0.1)
+    times = float(f"{max(0.15 * np.ptp(points, axis=0).max() / largest, 1):.1g}")
+    row = figure.subplots(1, 2, sharex=True, sharey=True)
+    for axes, title, misses in zip(row, ("Before", "After"), (before[shown], after[shown])):
+        sizes = np.linalg.norm(misses, axis=1)
+        dots = axes.scatter(*points.T, c=sizes, s=6, vmin=0, vmax=largest, cmap="viridis")
+        for site in np.unique(sites):
+            start, arrow = (values[sites == site].mean(axis=0) for values in (points, misses))
+            axes.arrow(*start, *times * arrow, color="C3", width=1, length_includes_head=True)
+            axes.annotate(str(site + 1), start, xytext=(-18, 10), textcoords="offset points")
+        rms = np.sqrt(np.mean(sizes**2))
+        axes.set(title=f"{title}: {rms:.1f} mm RMS", xlabel="x (mm)", aspect="equal")
+        axes.margins(0.12)
+    row[0].set_ylabel("y (mm)")
+    figure.colorbar(dots, ax=row, shrink=0.7, label=f"error (mm); arrows are its mean × {times:g}")
+    return figure
+
+
+def residuals(comparison: Comparison) -> Figure:
+    figure = new_figure(5)
+    grid = figure.subplots(3, 2, sharex=True).T.ravel()
+    counts = np.bincount(comparison.sites)
+    along = np.concatenate([i + 0.5 + (np.arange(n) + 0.5) / n for i, n in enumerate(counts)])
+    for channel, axes in enumerate(grid):
+        for name, wrench, colour in (
+            ("before", comparison.before, "0.7"),
+            ("after", comparison.after, "C0"),
+        ):
+            misses = wrench[:, channel] - comparison.true[:, channel]
+            axes.plot(along, misses, ".", ms=2 if len(along) > 100 else 8, color=colour, label=name)
+        axes.set_ylabel(f"{CHANNELS[channel]} ({'N' if channel < 3 else 'N·m'})")
+        axes.locator_params(axis="x", integer=True)
+        axes.grid(alpha=0.3)
+    for axes in grid[2::3]:
+        axes.set_xlabel("site")
+    figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, markerscale=2
+    )
+    return figure
+
+
+def gain_posterior(result: Gain) -> Figure:
+    figure = new_figure(3.4)
+    left, right = figure.subplots(1, 2)
+    left.hist(result.gain.draws, 50, result.gain.interval(0.998), density=True, color="C0")
+    left.axvspan(*result.gain.interval(), color="0.9", zorder=0)
+    left.set(title="Posterior, with its 95 % interval", xlabel="gain", yticks=[])
+    left.ticklabel_format(axis="x", useOffset=False)
+    left.locator_params(axis="x", nbins=4)
+    right.axhline(0, color="0.6")
+    right.plot(result.loads, result.residuals, "o", ms=4, alpha=0.6)
+    right.set(title="Residuals", xlabel="mass / sensitivity", ylabel="step less fit")
+    return figure

@@ -1,0 +1,33 @@
+"""Recordings of the simulated plate, as entries and as a user's own files."""
+
+import numpy as np
+
+from bodydyn.formats.plate_sheet import Entry
+
+
+def empty(scene):
+    scene.clear_plate()
+    scene.advance(0.1)
+    return Entry("empty", scene.advance(1)["plate"])
+
+
+def site(scene, x, y, seconds=2):
+    position = scene.place_load_cell(x, y, 15 * x + 4 * y)
+    scene.advance(0.1)
+    samples = scene.advance(seconds)
+    return Entry("site", samples["plate"], samples["load_cell"], position)
+
+
+def save(path, times, wrench, cell=None):
+    names = ["t", "p1_fx", "p1_fy", "p1_fz", "p1_mx", "p1_my", "p1_mz"]
+    columns = [times, wrench]
+    if cell is not None:
+        names, columns = [*names, "cell_fx", "cell_fy", "cell_fz"], [*columns, cell]
+    np.savetxt(path, np.column_stack(columns), "%.8g", ",", header=",".join(names), comments="")
+    return path.name
+
+
+def sheet(folder, header, rows):
+    lines = [header, *(",".join(map(str, row)) for row in rows)]
+    (folder / "sheet.csv").write_text("\n".join(lines))
+    return folder / "sheet.csv"
