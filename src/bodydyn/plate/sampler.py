@@ -30,8 +30,10 @@ def sample(design: Array, observed: Array, widths: Array, scale_width: float, se
 
     random = np.random.default_rng(seed)
     count, width = design.shape
+    # In units of the scale's prior, the squares stay within single precision's range.
+    observed, widths = observed / scale_width, widths / scale_width
     # Householder's basis keeps the normal equations sound when the noise is tiny.
-    basis = np.linalg.inv(np.linalg.qr(np.vstack([design, np.diag(scale_width / widths)]), "r"))
+    basis = np.linalg.inv(np.linalg.qr(np.vstack([design, np.diag(1 / widths)]), "r"))
     design, prior = design @ basis, (basis.T / widths**2) @ basis
     products = (design[:, :, None] * design[:, None, :]).reshape(count, -1)
 
@@ -42,19 +44,20 @@ def sample(design: Array, observed: Array, widths: Array, scale_width: float, se
 
     def log_posterior(logs: Array, squares: Array) -> Array:
         scale, freedom = np.exp(logs)
-        tails = np.log1p(squares / (freedom * scale**2)[:, None]).sum(axis=1)
+        spread = (1 / (freedom * scale**2)).astype(np.float32)
+        tails = np.log(1 + squares * spread[:, None]).sum(axis=1, dtype=float)
         norm = gammaln((freedom + 1) / 2) - gammaln(freedom / 2) - logs[1] / 2 - logs[0]
         density = count * norm - (freedom + 1) / 2 * tails
         allowed = (freedom > FREEDOM[0]) & (freedom < FREEDOM[1])
-        allowed &= scale > LEAST_SCALE * scale_width
-        return np.where(allowed, density + logs[0] - np.log1p((scale / scale_width) ** 2), -np.inf)
+        allowed &= scale > LEAST_SCALE
+        return np.where(allowed, density + logs[0] - np.log1p(scale**2), -np.inf)
 
     # Reweighted least squares finds the bulk of the data, where the chains start.
-    weights = np.full((1, count), scale_width**-2.0)
+    weights = np.ones((1, count))
     for _ in range(30):
         squares = (observed - draw_coefficients(weights, np.zeros((width, 1))) @ design.T) ** 2
         typical = np.sort(squares[0])[min((count + width) // 2, count - 1)]
-        variance = max(typical, (2 * LEAST_SCALE * scale_width) ** 2)
+        variance = max(typical, (2 * LEAST_SCALE) ** 2)
         weights = 3 / (2 * variance + squares)
     logs = np.tile([[0.5 * np.log(variance)], [np.log(3.0)]], CHAINS)
     weights = np.tile(weights, (CHAINS, 1))
@@ -64,7 +67,8 @@ def sample(design: Array, observed: Array, widths: Array, scale_width: float, se
     stride = np.array([[1.7, 0.4], [2.0, 4.5]]) / np.sqrt(count + 4)
     for _ in range(WARM_UP + SWEEPS):
         coefficients = draw_coefficients(weights, random.normal(size=(CHAINS, width, 1)))
-        squares = (observed - coefficients @ design.T) ** 2
+        # Single precision is ample for a density, and its logarithm is several times faster.
+        squares = ((observed - coefficients @ design.T) ** 2).astype(np.float32)
         present = log_posterior(logs, squares)
         for boldness in (1.0, 2.0):
             proposal = logs + boldness * stride @ random.normal(size=(2, CHAINS))
@@ -76,4 +80,4 @@ def sample(design: Array, observed: Array, widths: Array, scale_width: float, se
         weights = 2 * mixture / (freedom * scale**2 + squares)
         kept.append(np.hstack([coefficients, scale, freedom]))
     draws = np.vstack(kept[WARM_UP:])
-    return Draws(draws[:, :-2] @ basis.T, draws[:, -2], draws[:, -1])
+    return Draws(scale_width * draws[:, :-2] @ basis.T, scale_width * draws[:, -2], draws[:, -1])
