@@ -8,10 +8,12 @@ from bodydyn.plate.evidence import Comparison
 from bodydyn.plate.wrench import CHANNELS, cop_misses
 from bodydyn.report.figures import new_figure
 
+_LABEL = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
+
 
 def error_map(comparison: Comparison) -> Figure:
     """Each site's mean error as an arrow, and every sample's as a colour, before and after."""
-    figure = new_figure(4.4)
+    figure = new_figure(5.4)
     before, after = (
         1e3 * cop_misses(w, comparison.true) for w in (comparison.before, comparison.after)
     )
@@ -25,8 +27,10 @@ def error_map(comparison: Comparison) -> Figure:
         dots = axes.scatter(*points.T, c=sizes, s=6, vmin=0, vmax=largest, cmap="viridis")
         for site in np.unique(sites):
             start, arrow = (values[sites == site].mean(axis=0) for values in (points, misses))
-            axes.arrow(*start, *times * arrow, color="C3", width=1, length_includes_head=True)
-            axes.annotate(str(site + 1), start, xytext=(-18, 10), textcoords="offset points")
+            axes.arrow(*start, *times * arrow, color="C3", width=2, length_includes_head=True)
+            axes.annotate(
+                str(site + 1), start, (-9, 7), textcoords="offset points", size=7, bbox=_LABEL
+            )
         rms = np.sqrt(np.mean(sizes**2))
         axes.set(title=f"{title}: {rms:.1f} mm RMS", xlabel="x (mm)", aspect="equal")
         axes.margins(0.12)

@@ -19,7 +19,7 @@ def sentence(outcome: Outcome) -> str:
         )
     elif isinstance(result, Depth):
         finding = (
-            f"The surface is {1e3 * result.depth:.1f} ± {1e3 * result.error:.1f} mm above the "
+            f"The surface is {1e3 * result.depth:.2f} ± {1e3 * result.error:.2f} mm above the "
             "origin of the moments."
         )
     else:
@@ -30,6 +30,8 @@ def sentence(outcome: Outcome) -> str:
             finding += f" The centre-of-pressure error was {1e3 * result.raw_cop_error:.1f} mm."
         if np.isfinite(held_out := result.held_out_cop_error):
             finding += f" It is {1e3 * held_out:.1f} mm at sites left out of the fit."
+        if held_out > result.raw_cop_error + 1e-4:
+            finding += " That is worse than before."
     return " ".join([finding, *result.notes])
 
 
