@@ -145,3 +145,20 @@ def test_saved_by_a_european_spreadsheet(name, tmp_path):
     for one, other in zip(clean, saved, strict=True):
         np.testing.assert_array_equal(one.wrench.times, other.wrench.times)
         np.testing.assert_array_equal(one.lab_wrench, other.lab_wrench)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "cause"),
+    [
+        (r"^0\.010*\b", "#DIV/0!", "Line 3 of .* has '#DIV/0!'"),
+        (r"^0\.010*\b", "", "Row 2 of .* has no time"),
+        (r"\t[-.\d]+\s*?$", "\t", "7 of Kistler's eight channels"),
+        (".", "", "is empty"),
+    ],
+)
+def test_a_damaged_export_names_the_cause(pattern, replacement, cause, tmp_path):
+    name = "kistler_8ch_volts.txt"
+    text = data_file(f"plate/text/{name}").read_text()
+    (tmp_path / name).write_text(re.sub(pattern, replacement, text, flags=re.MULTILINE))
+    with pytest.raises(BodydynError, match=cause):
+        read_recording(tmp_path / name, FACTS[name])

@@ -44,7 +44,7 @@ def test_a_file_as_people_save_it(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no header"),
+        ("", "is empty"),
         (CLEAN.splitlines()[0], "no rows"),
         (CLEAN.replace(".", ","), "Line 2 .* decimal mark"),
         (CLEAN.replace(",", ";").replace("0.75", "1,075"), "one decimal mark"),

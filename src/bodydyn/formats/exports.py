@@ -11,7 +11,7 @@ from bodydyn.formats.facts import Facts, letters
 from bodydyn.formats.plain_csv import is_time
 from bodydyn.formats.plate_geometry import about, kistler_wrench, placement, turned
 from bodydyn.formats.recording import PlateRecording, SensorRecording
-from bodydyn.formats.table import Header, Text, number
+from bodydyn.formats.table import Header, Text, checked_times, number
 from bodydyn.formats.vendors import AMTI, AMTI_COLUMNS, KISTLER, VENDORS, Vendor
 from bodydyn.model.pose import wrench_map
 from bodydyn.plate.wrench import on_subject
@@ -26,7 +26,7 @@ def read_export(text: Text, facts: Facts) -> SensorRecording | None:
     if (found := _recognise(text)) is None:
         return None
     table = ExportTable(text, *found, facts)
-    vendor, times = table.vendor, table.times()
+    vendor, times = table.vendor, checked_times(table.times(), text.path)
     notes = [vendor.note] if vendor.note else []
     if vendor is KISTLER:
         wrench = _kistler(table) * np.tile(vendor.signs, 2)
@@ -61,7 +61,8 @@ def _is_numbers(cells: list[str]) -> bool:
 
 
 def _kistler(table: ExportTable) -> Array:
-    facts, columns = table.facts, list(table.matching(KISTLER.force))
+    facts = table.facts
+    columns = [i for i in table.matching(KISTLER.force) if np.isfinite(table.columns[i]).any()]
     if len(columns) != 8:
         raise InputError(f"'{table.path}' has {len(columns)} of Kistler's eight channels.")
     columns.sort(key=lambda i: table.names[i].lower())

@@ -11,7 +11,7 @@ from bodydyn.arrays import Array
 from bodydyn.errors import InputError, listing
 from bodydyn.formats.files import write_whole
 from bodydyn.formats.recording import PlateRecording, SensorRecording
-from bodydyn.formats.table import Text, as_text, csv_bytes
+from bodydyn.formats.table import Text, as_text, checked_times, csv_bytes
 from bodydyn.signals.series import Series
 
 JOINT = ("position", "velocity", "effort")
@@ -38,9 +38,7 @@ def read_plain_csv(text: Text) -> SensorRecording:
             )
     if sum(map(is_time, names)) > 1:
         raise InputError(f"'{path}' has more than one time column; keep one.")
-    times = values[:, [is_time(name) for name in names].index(True)]
-    if not np.isfinite(times).all():
-        raise InputError(f"Row {np.argmin(np.isfinite(times)) + 1} of '{path}' has no time.")
+    times = checked_times(values[:, [is_time(name) for name in names].index(True)], path)
 
     owners: dict[str, dict[str, Array]] = {}
     for name, column in zip(names, values.T):

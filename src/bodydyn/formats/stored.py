@@ -57,7 +57,7 @@ def load(path: Path, kind: str, newest_version: int) -> dict[str, Any]:
         raise InputError(f"'{path}' is not a {kind}: it lacks the line 'kind: {kind}'.")
     if document.get("format") not in range(1, newest_version + 1):
         raise InputError(
-            f"'{path}' has format {document.get('format')}, and this bodydyn reads up to "
+            f"'{path}' has format {document.get('format')!r}, and this bodydyn reads up to "
             f"{newest_version}. Upgrade bodydyn."
         )
     return document

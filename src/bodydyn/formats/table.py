@@ -16,6 +16,7 @@ from bodydyn.formats.files import read_text
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
+_FAILED_FORMULA = re.compile(r"#(n/a|[\w/]+[!?])$", re.IGNORECASE)
 HEADER_WITHIN = 200  # lines
 
 
@@ -31,6 +32,8 @@ class Text:
 
     def __init__(self, path: Path) -> None:
         self.path, self.lines = path, read_text(path).splitlines()
+        if not any(map(str.strip, self.lines)):
+            raise InputError(f"'{path}' is empty.")
 
     def find(self, is_header: Callable[[list[str]], bool]) -> Header | None:
         """The first line whose cells, by some separator, are a header."""
@@ -47,7 +50,7 @@ class Text:
         """Each line below the header that holds something, with its number from 1."""
         below = self._cells(self.lines[header.line + 1 :], header.separator)
         for number, cells in enumerate(below, header.line + 2):
-            comment = cells and cells[0].startswith("#") and cells[0].lower() not in _MISSING
+            comment = cells and cells[0].startswith("#") and not _FAILED_FORMULA.match(cells[0])
             if any(cells) and cells != header.names and not comment:
                 yield number, cells
 
@@ -55,7 +58,7 @@ class Text:
         """(rows, columns), NaN where a cell is empty. A first cell that matches `until` ends it."""
         numbers, marks = array("d"), dict[str, int]()
         for line, cells in self.rows(header):
-            if until and re.fullmatch(until, cells[0]):
+            if until and re.fullmatch(until, next(filter(None, cells))):
                 break
             if len(cells) <= max(columns) or any(cells[len(header.names) :]):
                 raise InputError(
@@ -64,6 +67,8 @@ class Text:
                     "decimal mark."
                 )
             row = [cells[i] for i in columns]
+            if not any(row):
+                continue
             marks.update({mark: line for mark in ".," if mark in "".join(row)})
             try:
                 numbers.extend([float(cell) for cell in row])
@@ -94,6 +99,12 @@ def number(cell: str, place: str) -> float:
         return np.nan if cell.lower() in _MISSING else float(plain)
     except ValueError:
         raise InputError(f"{place} has '{cell}' where a number belongs.") from None
+
+
+def checked_times(times: Array, path: Path) -> Array:
+    if not np.isfinite(times).all():
+        raise InputError(f"Row {np.argmin(np.isfinite(times)) + 1} of '{path}' has no time.")
+    return times
 
 
 def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:

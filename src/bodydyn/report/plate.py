@@ -65,7 +65,7 @@ def residuals(comparison: Comparison) -> Figure:
 def gain_posterior(result: Gain) -> Figure:
     figure = new_figure(3.4)
     left, right = figure.subplots(1, 2)
-    left.hist(result.gain.draws, 50, result.gain.interval(0.998), density=True, color="C0")
+    left.hist(result.gain.draws, 50, range=result.gain.interval(0.998), density=True, color="C0")
     left.axvspan(*result.gain.interval(), color="0.9", zorder=0)
     left.set(title="Posterior, with its 95 % interval", xlabel="gain", yticks=[])
     left.ticklabel_format(axis="x", useOffset=False)
