@@ -17,6 +17,8 @@ class Stream:
 
     def __init__(self, topic: str) -> None:
         self.topic, self.count, self._heard = topic, 0, -float("inf")
+        self.emptied = 0
+        """How often its queue has been found empty."""
 
     def note(self) -> None:
         self.count += 1

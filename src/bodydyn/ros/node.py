@@ -1,6 +1,7 @@
 """What every node shares: settings, diagnostics, and callbacks that an error cannot kill."""
 
 import inspect
+import time
 import traceback
 from collections.abc import Callable, Iterable
 from concurrent.futures.process import BrokenProcessPool
@@ -14,7 +15,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.task import Future
 
-from bodydyn.errors import BodydynError, SolverError
+from bodydyn.errors import BodydynError, LimitError, SolverError
 from bodydyn.ros import parameters
 from bodydyn.ros.diagnostics import Diagnostics, Stream
 from bodydyn.ros.parameters import parameter
@@ -24,6 +25,7 @@ from bodydyn.ros.worker import Worker
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STREAM_DEPTH = 2000  # two seconds at 1 kHz
 MOST_AT_ONCE = 100  # messages of one topic, before other callbacks have their turn
+LONGEST_BACKLOG = 10.0  # s
 
 Settings = TypeVar("Settings")
 Outcome = TypeVar("Outcome")
@@ -99,6 +101,7 @@ class LabNode(Node, Generic[Settings]):
             for _ in range(most):
                 with subscription.handle:
                     if (taken := subscription.handle.take_message(kind, False)) is None:
+                        stream.emptied += 1
                         return
                 stream.note()
                 guarded(taken[0])
@@ -146,6 +149,15 @@ class LabNode(Node, Generic[Settings]):
         timer = self.create_timer(seconds, lambda: done.set_result(None), clock=self._steady)
         await done
         self.destroy_timer(timer)
+
+    async def catch_up(self, stream: Stream) -> None:
+        """Wait until all that is queued on a threaded topic has been read."""
+        # The first emptying may have begun before this call.
+        emptied, deadline = stream.emptied + 2, time.monotonic() + LONGEST_BACKLOG
+        while stream.emptied < emptied:
+            if time.monotonic() > deadline:
+                raise LimitError(f"The node cannot keep up with {stream.topic}. Lower its rate.")
+            await self.wait(0.01)
 
     async def solve(self, job: Callable[[], Outcome]) -> Outcome:
         """Run a picklable job in the worker process."""

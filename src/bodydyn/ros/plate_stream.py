@@ -60,9 +60,11 @@ class PlateStream:
         """The plate in bodydyn's axes, and the load cell."""
         if not 0 < duration <= LONGEST_RECORDING:
             raise InputError(f"duration must be above 0 and at most {LONGEST_RECORDING:g} s.")
+        self.plate.require()
+        # What is still queued happened before the call, perhaps under another load.
+        await self._node.catch_up(self.plate)
         if self._capture:
             raise InputError("Something else is being recorded; call again when it is done.")
-        self.plate.require()
         self.check()
         before, self._saturated = self._node.settings.sensitivity, ""
         self._capture = buffers = Buffer(6), Buffer(3)
