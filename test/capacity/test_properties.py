@@ -11,6 +11,10 @@ def test_random_singular_and_badly_scaled_sets_agree_with_highs(first):
     assert kinds >= {"solid", "flat", "unbounded", "empty"}
 
 
+def test_rounding_in_a_slabs_normal_leaves_its_support_finite():
+    assert check(194287) == "unbounded"
+
+
 @pytest.mark.parametrize("tolerance", [0.001, 0.02, 0.2])
 def test_a_tolerance_bounds_what_is_left_out(tolerance):
     random = np.random.default_rng(1)

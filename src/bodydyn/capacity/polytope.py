@@ -86,6 +86,8 @@ class Polytope:
     def support(self, directions: ArrayLike) -> Array:
         """The largest u . x for each row u, or for one u. inf where unbounded, -inf if empty."""
         rows = finite("directions", np.atleast_2d(directions), (None, self.dimension))
+        # Rounding noise, such as cos(pi / 2), must not tip a direction into an unbounded one.
+        rows = rows * (np.abs(rows) > 1e-14 * np.abs(rows).max(axis=1, keepdims=True))
         values = np.full(len(rows), -np.inf)
         if self._problem.start.outcome != simplex.EMPTY:
             bounded, points = self._problem.extreme_points(rows)
