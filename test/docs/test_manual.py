@@ -10,6 +10,7 @@ from bodydyn.formats.plain_csv import write_plain_csv
 from bodydyn.sim import RobotScene
 from support import reference
 from support.command import run
+from support.data import needs
 
 DOCS = reference.PAGE.parent
 
@@ -24,6 +25,7 @@ def commands(page):
 
 
 def test_the_reference_lists_every_parameter():
+    needs("rclpy")
     page = reference.PAGE.read_text("utf-8")
     assert page == reference.refreshed(page), reference.__doc__
     assert page.count("| `fixed_frame` |") == 4

@@ -5,6 +5,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from bodydyn import BodydynError
 from bodydyn.formats import Facts, read_recording
+from support.data import needs
 
 WRENCH = "geometry_msgs/msg/WrenchStamped"
 TOPICS = ("/left/wrench_raw", "/left/wrench", "/right/wrench_raw", "/load_cell")
@@ -13,6 +14,7 @@ TOPICS = ("/left/wrench_raw", "/left/wrench", "/right/wrench_raw", "/load_cell")
 @pytest.fixture(params=[StoragePlugin.MCAP, StoragePlugin.SQLITE3])
 def bag(request, tmp_path):
     """The messages are serialised by ROS itself, and arrive a second after their stamps."""
+    needs("rclpy")
     from rclpy.serialization import serialize_message
 
     from bodydyn.ros.convert import wrench_message

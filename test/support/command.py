@@ -18,4 +18,4 @@ def summary(*words):
 
 
 def refusal(*words):
-    return run(*words, exit_code=2).stderr
+    return run(*words, exit_code=2).output

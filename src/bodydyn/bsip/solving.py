@@ -12,6 +12,9 @@ from bodydyn.errors import SolverError
 WEIGHTS = np.logspace(-4, 1, 16)
 PRIOR_SIGMA = 0.3  # how far off a prior is taken to be, for the uncertainties alone
 
+# Clarabel can stall just short of the optimum, where the point is still good.
+_WHEN_STALLED = {"reduced_tol_gap_abs": 1e-2, "reduced_tol_gap_rel": 1e-2, "reduced_tol_feas": 1e-2}
+
 
 def stiffness(unknowns: Unknowns, weight: float) -> Array:
     """The quadratic penalty on each unknown that matches the distance near the prior."""
@@ -64,7 +67,7 @@ def consistent(unknowns: Unknowns, factor: Array, weight: float) -> Array:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # an inaccurate optimum is checked below
-            problem.solve(solver=cp.CLARABEL, accept_unknown=True)
+            problem.solve(solver=cp.CLARABEL, **_WHEN_STALLED)
     except cp.SolverError as error:
         raise _failure(str(error)) from error
     if x.value is None:

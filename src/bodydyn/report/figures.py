@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Rectangle
 
 from bodydyn.arrays import Array
 from bodydyn.signals.series import Series
 
 MAGNIFIED = 5
+LEGEND_COLUMNS = 4
 
 
 def new_figure(height: float, width: float = 9) -> Figure:
@@ -19,6 +21,15 @@ def new_figure(height: float, width: float = 9) -> Figure:
 def literal(text: str) -> str:
     """A user's name, kept from matplotlib's formulae and from its hiding of legend entries."""
     return ("\u200b" * text.startswith("_") + text).replace("$", r"\$")
+
+
+def legend_above(figure: FigureBase, handles: Sequence[Artist], names: Sequence[str]) -> None:
+    # A blank title makes the room: Jazzy's matplotlib 3.6 makes none for a figure's legend.
+    rows = -(-len(names) // LEGEND_COLUMNS)
+    figure.suptitle(" \n" * rows + " ", size=13)
+    figure.legend(
+        handles, [*map(literal, names)], loc="upper center", ncols=LEGEND_COLUMNS, markerscale=2
+    )
 
 
 def cop_map(
@@ -36,13 +47,13 @@ def cop_map(
         axes.plot(*1e3 * shown.T, ".", ms=2, color="C3", label=f"measured, error × {MAGNIFIED}")
         axes.set(title=title, xlabel="x (mm)", aspect="equal", xlim=np.array([-570, 570]) * size[0])
     figure.axes[0].set_ylabel("y (mm)")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    legend_above(figure, *axes.get_legend_handles_labels())
     return figure
 
 
 def traces(panels: Mapping[str, Series], names: Sequence[str]) -> Figure:
     """One panel for each label, over a shared time axis, with a line for each of `names`."""
-    figure = new_figure(1.0 + 2.0 * len(panels))
+    figure = new_figure(1.0 + 2.0 * len(panels) + 0.25 * len(names) / LEGEND_COLUMNS)
     column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     start = min(series.times[0] for series in panels.values())
     for axes, (label, series) in zip(column, panels.items()):
@@ -51,5 +62,5 @@ def traces(panels: Mapping[str, Series], names: Sequence[str]) -> Figure:
         axes.set_ylabel(literal(label))
         axes.grid(alpha=0.3)
     column[-1].set_xlabel("time (s)")
-    figure.legend(lines, map(literal, names), loc="outside right upper")
+    legend_above(figure, lines, names)
     return figure

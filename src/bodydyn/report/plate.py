@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from bodydyn.plate import Gain, centre_of_pressure
 from bodydyn.plate.evidence import Comparison
 from bodydyn.plate.wrench import CHANNELS, cop_misses
-from bodydyn.report.figures import new_figure
+from bodydyn.report.figures import legend_above, new_figure
 
 _LABEL = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
 
@@ -56,9 +56,7 @@ def residuals(comparison: Comparison) -> Figure:
         axes.grid(alpha=0.3)
     for axes in grid[2::3]:
         axes.set_xlabel("site")
-    figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, markerscale=2
-    )
+    legend_above(figure, *axes.get_legend_handles_labels())
     return figure
 
 

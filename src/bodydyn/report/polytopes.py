@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Patch
-from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from scipy.spatial import ConvexHull
 
 from bodydyn.arrays import Array
-from bodydyn.report.figures import literal, new_figure
+from bodydyn.report.figures import legend_above, new_figure
 
 
 class Solid(NamedTuple):
@@ -42,16 +41,15 @@ def draw_views(
 
 
 def legend(figure: FigureBase, solids: Sequence[Solid]) -> None:
-    patches = [Patch(color=solid.colour, alpha=0.6, label=literal(solid.label)) for solid in solids]
-    figure.legend(handles=patches, loc="outside upper center", ncols=3)
+    patches = [Patch(color=solid.colour, alpha=0.6) for solid in solids]
+    legend_above(figure, patches, [solid.label for solid in solids])
 
 
 def _perspective(axes: Any, solids: Sequence[Solid], labels: Sequence[str]) -> None:
     for solid in solids:
         if len(solid.faces):
-            triangles = solid.vertices[solid.faces]
-            axes.add_collection3d(
-                Poly3DCollection(triangles, facecolors=solid.colour, alpha=0.3, shade=True)
+            axes.plot_trisurf(
+                *solid.vertices.T, triangles=solid.faces, color=solid.colour, alpha=0.3
             )
         else:
             axes.plot(*solid.vertices.T, "o-", color=solid.colour)
