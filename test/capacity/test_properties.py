@@ -11,6 +11,10 @@ def test_random_singular_and_badly_scaled_sets_agree_with_highs(first):
     assert kinds >= {"solid", "flat", "unbounded", "empty"}
 
 
+def test_a_variable_in_no_constraint_is_not_lost_beside_large_units():
+    assert check(250969) == "unbounded"
+
+
 def test_rounding_in_a_slabs_normal_leaves_its_support_finite():
     assert check(194287) == "unbounded"
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.capacity.kernel.scaling import balancing_units
+from bodydyn.capacity.kernel.scaling import balancing_units, match_loose_units
 from bodydyn.capacity.kernel.simplex import (
     DONE,
     EMPTY,
@@ -161,6 +161,7 @@ def start(
     """Returns outcome, tableau, order, limits, task scale, units and the task point's rounding."""
     (d, n), m = task.shape, len(rows)
     units = balancing_units(rows)
+    match_loose_units(units, task, rows, lower, upper, NO_LIMIT)
     limits = np.empty((2, n + m))
     for i in range(n + m):
         limits[0, i] = lower[i] / units[i] if lower[i] > -NO_LIMIT else -np.inf

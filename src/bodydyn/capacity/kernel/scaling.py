@@ -56,3 +56,26 @@ def balancing_units(rows: Array) -> Array:
         if peak > 0.0:
             units[n + i] = peak
     return units
+
+
+@compiled
+def match_loose_units(
+    units: Array, task: Array, rows: Array, lower: Array, upper: Array, no_limit: float
+) -> None:
+    """A variable with no limit and in no row has no unit of its own, so it takes the task's.
+
+    Otherwise its ray could pass for noise beside the other variables, or they beside it.
+    """
+    d, n = task.shape
+    loose, peaks = np.zeros(n, np.bool_), np.zeros(d)
+    for j in range(n):
+        loose[j] = lower[j] <= -no_limit and upper[j] >= no_limit and not rows[:, j].any()
+        for k in range(0 if loose[j] else d):
+            peaks[k] = max(peaks[k], abs(task[k, j]) * units[j])
+    for j in range(n):
+        share = 0.0
+        for k in range(d if loose[j] else 0):
+            if peaks[k] > 0.0:
+                share = max(share, abs(task[k, j]) / peaks[k])
+        if share > 0.0:
+            units[j] = 1.0 / share
