@@ -53,5 +53,6 @@ def _spin(executable: str) -> None:
     finally:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
+        executor.shutdown(timeout_sec=0)  # left to the garbage collector, it can print an error
         node.destroy_node()
         rclpy.try_shutdown()
