@@ -11,8 +11,9 @@ def test_random_singular_and_badly_scaled_sets_agree_with_highs(first):
     assert kinds >= {"solid", "flat", "unbounded", "empty"}
 
 
-def test_a_variable_in_no_constraint_is_not_lost_beside_large_units():
-    assert check(250969) == "unbounded"
+@pytest.mark.parametrize("seed", [250969, 307446])
+def test_a_variable_in_no_constraint_is_not_lost_beside_large_units(seed):
+    assert check(seed) == "unbounded"
 
 
 def test_rounding_in_a_slabs_normal_leaves_its_support_finite():
@@ -58,3 +59,11 @@ def test_a_stretched_arms_ellipsoids_are_flat_and_endless():
     force = robot.force_ellipsoid(J, [1, 1])
     assert force.status == "unbounded"
     np.testing.assert_allclose(force.support(np.eye(2)), [np.inf, 1 / np.sqrt(5)])
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1.0, 1e9])
+def test_a_direction_that_barely_follows_a_ray_is_unbounded_in_any_units(unit):
+    slab = robot.force_polytope(unit * np.eye(3, 2), [-1, -1], [1, 1])
+    for shape, reach in ((slab, 2), (slab + slab, 4)):
+        assert shape.support([1, 1, 1e-4]) == np.inf
+        assert shape.support([1, 1, 0]) * unit == pytest.approx(reach)

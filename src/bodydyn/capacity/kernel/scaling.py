@@ -72,6 +72,7 @@ def match_loose_units(
         loose[j] = lower[j] <= -no_limit and upper[j] >= no_limit and not rows[:, j].any()
         for k in range(0 if loose[j] else d):
             peaks[k] = max(peaks[k], abs(task[k, j]) * units[j])
+    peaks = np.where(peaks > 0.0, peaks, peaks.max())
     for j in range(n):
         share = 0.0
         for k in range(d if loose[j] else 0):
