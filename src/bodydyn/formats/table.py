@@ -55,7 +55,7 @@ class Text:
                 yield number, cells
 
     def numbers(self, header: Header, columns: list[int], until: str | None = None) -> Array:
-        """(rows, columns), NaN where a cell is empty. A first cell that matches `until` ends it."""
+        """(rows, columns), NaN where a cell is empty. A row that opens with `until` ends it."""
         numbers, marks = array("d"), dict[str, int]()
         for line, cells in self.rows(header):
             if until and re.fullmatch(until, next(filter(None, cells))):
