@@ -1,7 +1,19 @@
 """Identifying the inertial parameters of a body's segments."""
 
 from bodydyn.bsip.identification import identify
+from bodydyn.bsip.options import Options
 from bodydyn.bsip.recording import Recording
-from bodydyn.bsip.result import FitError, Identification, Payload
+from bodydyn.bsip.result import BaseParameters, FitError, Identification, Payload, Validation
+from bodydyn.bsip.torques import joint_torques
 
-__all__ = ["FitError", "Identification", "Payload", "Recording", "identify"]
+__all__ = [
+    "BaseParameters",
+    "FitError",
+    "Identification",
+    "Options",
+    "Payload",
+    "Recording",
+    "Validation",
+    "identify",
+    "joint_torques",
+]

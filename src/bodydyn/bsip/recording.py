@@ -1,89 +1,166 @@
-"""What was measured, and the same on one clock, filtered and differentiated."""
+"""What was measured, and the same on one clock."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError, InsufficientDataError
-from bodydyn.signals.filtering import derivative, smoothed
+from bodydyn.model.pose import from_xyz_quaternion
+from bodydyn.model.skeleton import Skeleton
+from bodydyn.signals.filtering import smoothed
 from bodydyn.signals.series import Series
 
-LEAST_SECONDS = 3.0
 LEAST_TRAVEL = 0.05  # rad or m, of the joint that moves most
 LONGEST_GAP = 0.15  # s; around a longer one, samples are left out
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Signals of one trial, each with its own stamps. Columns follow `Body.joints`."""
+    """Signals of one trial, each with its own stamps. Columns follow the body's `joints`."""
 
     positions: Series
     torques: Series | None = None
+    """A column of NaN is a joint without a sensor."""
     wrench: Series | None = None
-    """What holds the body up, in the root link's axes and about its origin."""
+    """What holds the body up: on a fixed base, in the root link's axes and about its origin.
+    On a floating base it is all plates together, in the world's axes and about its origin."""
     name: str = "the recording"
+    base: Series | None = None
+    """For a floating base, the root's x, y, z and quaternion xyzw, in a world with z up."""
+    plates: Sequence[Series] = ()
+    """The share of `wrench` on each plate, which the legs' joint torques depend on."""
+    wrench_link: str | None = None
+    """For a sensor within the body: `wrench` holds up this link and all beyond, in its frame."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How recordings are filtered and trimmed."""
+
+    cutoff: float
+    margin: float
+    """s left out at each end and beside a gap."""
+    least_seconds: float
+
+    @classmethod
+    def of(cls, floating: bool, cutoff: float | None) -> "Pace":
+        """A step on a plate is brisker than an arm's sweep, and is over in a second."""
+        if cutoff is None:
+            cutoff = 6.0 if floating else 4.0
+        if not 0.5 <= cutoff <= 100:
+            raise InputError(f"cutoff must be from 0.5 to 100 Hz, not {cutoff}.")
+        return cls(cutoff, 0.9 / cutoff, 0.8) if floating else cls(cutoff, 2 / cutoff, 3.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A recording at evenly spaced instants. `usable` is False near its ends and gaps."""
+    """A recording at evenly spaced instants, lightly filtered.
 
-    rate: float
-    usable: Array
+    The filter proper comes later, on both sides of the equations alike.
+    """
+
+    recording: Recording
+    pace: Pace
+    times: Array
     positions: Array
-    velocities: Array
-    accelerations: Array
-    measured: Array
-    """The wrench, then the torques, as far as they are used."""
-    slopes: Array
-    """The rate of change of `measured`."""
+    base: Array | None
+    signals: dict[str, Series]
+    """"wrench" and "torques", as far as they are used."""
+    plates: list[Series]
+    usable: Array
+    """False near the ends and gaps."""
+
+    @property
+    def rate(self) -> float:
+        return (len(self.times) - 1) / float(self.times[-1] - self.times[0])
+
+    def without(self, samples: Array) -> "Trial":
+        return replace(self, usable=self.usable & ~samples)
+
+    def usable_at(self, lag: float) -> Array:
+        """When the wrench is late by `lag`."""
+        if "wrench" not in self.signals or abs(lag) < self.pace.margin / 2:
+            return self.usable
+        return self.usable & (np.interp(self.times + lag, self.times, self.usable, 0, 0) > 0)
 
 
-def prepare(recording: Recording, signals: list[str], joints: int, cutoff: float) -> Trial:
-    """`signals` are "wrench", "torques" or both, in that order."""
-    streams = [_stream(recording, name, joints) for name in ["positions", *signals]]
-    start = max(stream.times[0] for stream in streams)
-    end = min(stream.times[-1] for stream in streams)
-    rate = max(50.0, 10 * cutoff)
-    times = start + np.arange(int(max(end - start, 0.0) * rate)) / rate
-    usable = np.all([stream.covers(times, LONGEST_GAP, 2 / cutoff) for stream in streams], axis=0)
-    if usable.sum() < (LEAST_SECONDS - 4 / cutoff) * rate or usable.sum() < 50:
+def is_floating(skeleton: Skeleton, recordings: Sequence[Recording]) -> bool:
+    if len({recording.base is None for recording in recordings}) > 1:
+        raise InputError("Some recordings have the base's pose and some lack it; give it in all.")
+    return skeleton.floating or recordings[0].base is not None
+
+
+def sensed_joints(recordings: Sequence[Recording], joints: int) -> Array:
+    """The joints whose torque every recording has."""
+    torques = [_stream(recording, "torques", joints).values for recording in recordings]
+    return np.flatnonzero(np.all([np.isfinite(own).sum(axis=0) > 1 for own in torques], axis=0))
+
+
+def prepare(
+    recording: Recording, joints: int, pace: Pace, wrench: bool, sensed: Sequence[int] | Array = ()
+) -> Trial:
+    streams = {"positions": _stream(recording, "positions", joints)}
+    if recording.base is not None:
+        streams["base"] = _continuous(_stream(recording, "base", 7), recording.name)
+    if wrench:
+        streams["wrench"] = _stream(recording, "wrench", 6)
+    if len(sensed):
+        torques = _stream(recording, "torques", joints)
+        streams["torques"] = Series(torques.times, torques.values[:, sensed])
+    streams = {name: stream.complete() for name, stream in streams.items()}
+    for name, stream in streams.items():
+        if stream.duration < pace.least_seconds:
+            raise InsufficientDataError(
+                f"There are only {stream.duration:.1f} s of {name} in {recording.name}. Record at "
+                f"least {pace.least_seconds:g} s of motion, and better 20 s."
+            )
+
+    light = {name: smoothed(stream, 2 * pace.cutoff) for name, stream in streams.items()}
+    motion = light.pop("positions")
+    times = motion.times[:: max(1, int(1.01 * motion.rate / max(50.0, 10 * pace.cutoff)))]
+    times = times[np.all([s.covers(times, np.inf, -1e-6) for s in streams.values()], axis=0)]
+    usable = np.all(
+        [s.covers(times, LONGEST_GAP, pace.margin - 1e-6) for s in streams.values()], axis=0
+    )
+    if usable.sum() < 25 or usable.mean() * np.ptp(times) < pace.least_seconds - 2.1 * pace.margin:
         raise InsufficientDataError(
             f"The signals of {recording.name} overlap, without gaps, for under "
-            f"{LEAST_SECONDS:g} s. Check that their stamps come from one clock, and record longer."
+            f"{pace.least_seconds:g} s. Check that their stamps come from one clock, and record "
+            "longer."
         )
+    base = from_xyz_quaternion(light.pop("base").at(times)) if "base" in light else None
+    plates = [smoothed(plate.complete(), 2 * pace.cutoff) for plate in recording.plates]
+    return Trial(recording, pace, times, motion.at(times), base, light, plates, usable)
 
-    # Motion is filtered more lightly, as its regressor is filtered again like the measurements.
-    positions = smoothed(streams[0], 2 * cutoff)
-    velocities = derivative(positions)
-    if np.ptp(positions.at(times[usable]), axis=0).max() < LEAST_TRAVEL:
+
+def require_motion(trials: Sequence[Trial]) -> None:
+    """Still postures will do, if they differ."""
+    positions = np.vstack([trial.positions[trial.usable] for trial in trials])
+    if np.ptp(positions, axis=0).max() < LEAST_TRAVEL:
         raise InsufficientDataError(
-            f"The body hardly moves in {recording.name}. Record while every joint sweeps its range."
+            f"The body hardly moves in {trials[0].recording.name}. Record while every joint "
+            "sweeps its range."
         )
-    measured = [smoothed(stream, cutoff) for stream in streams[1:]]
-    return Trial(
-        rate,
-        usable,
-        positions.at(times),
-        velocities.at(times),
-        derivative(velocities).at(times),
-        np.hstack([series.at(times) for series in measured]),
-        np.hstack([derivative(series).at(times) for series in measured]),
-    )
 
 
-def _stream(recording: Recording, name: str, joints: int) -> Series:
-    series: Series = getattr(recording, name).complete()
-    columns = 6 if name == "wrench" else joints
+def _stream(recording: Recording, name: str, columns: int) -> Series:
+    series: Series = getattr(recording, name)
     if series.values.shape[1] != columns:
         raise InputError(
             f"The {name} of {recording.name} must have {columns} columns, "
             f"not {series.values.shape[1]}."
         )
-    if series.duration < LEAST_SECONDS:
-        raise InsufficientDataError(
-            f"There are only {series.duration:.1f} s of {name} in {recording.name}. Record at "
-            f"least {LEAST_SECONDS:g} s of motion, and better 20 s."
-        )
     return series
+
+
+def _continuous(base: Series, name: str) -> Series:
+    """A quaternion and its negative are one rotation, but their mean is none."""
+    base = base.complete()
+    turns = base.values[:, 3:]
+    if (np.abs(np.linalg.norm(turns, axis=1) - 1) > 0.05).any():
+        raise InputError(f"The base's quaternions in {name} are not of unit length.")
+    flips = np.where(np.sum(turns[1:] * turns[:-1], axis=1) < 0, -1.0, 1.0)
+    turns[1:] *= np.cumprod(flips)[:, None]
+    return base

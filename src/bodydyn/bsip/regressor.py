@@ -1,98 +1,193 @@
 """The linear equations of a trial: measured - prior's prediction = columns @ unknowns."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
-import pinocchio as pin
+from scipy.ndimage import minimum_filter1d
 
 from bodydyn.arrays import Array
+from bodydyn.bsip.contacts import ground_torques
 from bodydyn.bsip.recording import Trial
+from bodydyn.bsip.segments import IDENTITY, felt, roots_of, unit_wrenches
 from bodydyn.bsip.unknowns import Unknowns
-from bodydyn.model import inertia
-from bodydyn.signals.filtering import low_pass
+from bodydyn.model.pose import inverse, wrench_map
+from bodydyn.signals.filtering import curvature, low_pass, slope
 
 CHUNK = 1000  # samples held at once, so that memory does not grow with the recording
+KEPT_BYTES = 2**27  # of columns, which later passes need not compute again
 CREEP = 0.01  # rad/s, below which Coulomb friction fades
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """The usable samples of one stretch of a trial."""
+class Alignment:
+    """What is not linear, and so is taken out before the equations are written."""
 
+    lag: float = 0.0
+    effort_scales: Array = field(default_factory=lambda: np.ones(1))
+    solution: Array | None = None
+    """The best so far, about which the effort scales are linearised."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Some usable samples of a trial. Equations that are not `known` are all zeros."""
+
+    samples: Array
     columns: Array
-    """(samples, channels, unknowns)."""
-    misfit: Array
-    """(samples, channels): measured, less the prior's prediction."""
+    """(unknowns + 1, channels, samples). The last is measured less the prior's prediction."""
+    measured: Array
+    """(channels, samples), as `known`."""
+    known: Array
+
+    def residuals(self, x: Array) -> Array:
+        return np.tensordot(np.append(-x, 1.0), self.columns, axes=1)
+
+
+@dataclass(frozen=True, eq=False)
+class _Rigid:
+    columns: Array
+    """Filtered, with the prior's prediction last."""
+    to_sensor: Array
+    """(samples, 6, 6), from the recorded wrench to the channels."""
+    from_ground: Array
+    known: Array
 
 
 class Regressor:
-    def __init__(self, unknowns: Unknowns, cutoff: float) -> None:
-        self.unknowns, self._cutoff = unknowns, cutoff
-        body = unknowns.body
-        self._data = body.model.createData()
-        selections = [np.eye(6, body.model.nv)] * unknowns.wrench
-        self._channels = np.vstack(selections + [body.coupling.T] * unknowns.torques)
+    def __init__(self, unknowns: Unknowns, walkers: Collection[str] = ()) -> None:
+        """`walkers` are the links that may touch the ground, if not all may."""
+        self.unknowns, self._sensors = unknowns, unknowns.sensors
+        self._segments = unknowns.segments + unknowns.still
+        self._links = [segment.link for segment in self._segments]
+        self._roots = roots_of(self._segments)
+        self._walkers = [
+            i for i, own in enumerate(unknowns.links) if own.link in walkers or not walkers
+        ]
+        self._kept: dict[tuple[object, int, float], _Rigid] = {}
 
-        # From the segments' unknowns, and in a last column the prior, to pinocchio's bodies.
-        self._bodies = np.zeros((10 * (body.model.njoints - 1), 10 * len(unknowns.segments) + 1))
-        priors = body.link_parameters | {link.link: link.prior for link in unknowns.links}
-        for link, prior in priors.items():
-            rows, to_joint = self._placed(link)
-            self._bodies[rows, -1] += to_joint @ prior
-        for i, segment in enumerate(unknowns.segments):
-            rows, to_joint = self._placed(segment.link)
-            self._bodies[rows, 10 * i : 10 * i + 10] = to_joint @ segment.scale
+    def rows(self, trial: Trial, loaded: bool, alignment: Alignment) -> Iterator[Rows]:
+        """In time order."""
+        usable = np.flatnonzero(trial.usable_at(alignment.lag))
+        margin = round(3 * trial.rate / trial.pace.cutoff)
+        for chunk in np.unique(usable // CHUNK):
+            window = slice(max(chunk * CHUNK - margin, 0), (chunk + 1) * CHUNK + margin)
+            samples = usable[usable // CHUNK == chunk]
+            columns, measured, known = self._equations(trial, window, alignment)
+            if not loaded:
+                columns[self.unknowns.of_payloads] = 0.0
+            self._add_effort_scales(columns, measured, alignment)
+            if not known.all():
+                columns *= known
+            own = samples - window.start
+            keep = slice(own[0], own[-1] + 1) if own[-1] - own[0] < len(own) else own
+            yield Rows(samples, columns[..., keep], measured[:, keep], known[:, keep])
 
-    def _placed(self, link: str) -> tuple[slice, Array]:
-        frame = self.unknowns.body.frame(link)
-        rows = slice(10 * (frame.parentJoint - 1), 10 * frame.parentJoint)
-        return rows, inertia.frame_map(frame.placement.homogeneous)
+    def _equations(
+        self, trial: Trial, window: slice, alignment: Alignment
+    ) -> tuple[Array, Array, Array]:
+        unknowns, sensors = self.unknowns, self._sensors
+        rigid, times = self._rigid(trial, window, alignment.lag), trial.times[window]
+        columns = np.zeros((unknowns.count + 1, sensors.channels, len(times)))
+        columns[unknowns.of_segments] = rigid.columns[:-1]
+        measured = np.empty(columns.shape[1:])
 
-    def stretches(self, trial: Trial, loaded: bool, parts: int) -> Iterator[tuple[int, Rows]]:
-        """The trial's rows in time order, each with the part, of `parts`, that it falls in."""
-        usable = np.flatnonzero(trial.usable)
-        margin = round(3 * trial.rate / self._cutoff)
-        part_of = np.zeros(len(trial.usable), int)
-        part_of[usable] = np.arange(len(usable)) * parts // len(usable)
-        for first in range(usable[0], usable[-1] + 1, CHUNK):
-            window = slice(max(first - margin, 0), first + CHUNK + margin)
-            own = usable[(usable >= first) & (usable < first + CHUNK)]
-            columns, misfit = self._equations(trial, window, loaded)
-            for part in np.unique(part_of[own]):
-                keep = own[part_of[own] == part] - window.start
-                yield int(part), Rows(columns[keep], misfit[keep])
+        def filtered(values: Array) -> Array:
+            return low_pass(values, trial.rate, trial.pace.cutoff).T
 
-    def _equations(self, trial: Trial, window: slice, loaded: bool) -> tuple[Array, Array]:
-        unknowns, body = self.unknowns, self.unknowns.body
-        rates = trial.velocities[window]
-        states = zip(
-            body.configuration(trial.positions[window]),
-            rates @ body.coupling.T,
-            trial.accelerations[window] @ body.coupling.T,
-        )
-        rigid = np.array(
-            [
-                self._channels @ pin.computeJointTorqueRegressor(body.model, self._data, *state)
-                for state in states
-            ]
-        )
-        rigid = low_pass(rigid @ self._bodies, trial.rate, self._cutoff)
-
-        columns = np.zeros((*rigid.shape[:2], unknowns.count))
-        columns[..., unknowns.with_prior] = rigid[..., :-1]
-        if not loaded:
-            columns[..., unknowns.of_payload] = 0.0
-        if unknowns.torques:
-            joints = np.arange(len(body.joints))
+        if sensors.wrench:
+            wrench = trial.signals["wrench"].at(times + alignment.lag)
+            measured[:6] = filtered(np.einsum("tij,tj->ti", rigid.to_sensor, wrench))
+            # To first order, a wrench that is late by the lag reads less by lag × its slope.
+            slopes = np.einsum("tij,tj->ti", rigid.to_sensor, slope(wrench, trial.rate))
+            columns[unknowns.lag, :6] = -filtered(slopes)
+            columns[unknowns.wrench_offset, :6] = (rigid.to_sensor @ unknowns.zero_scale).T
+        if len(sensors.sensed):
+            joints = slice(sensors.first_torque, None)
+            efforts = trial.signals["torques"].at(times)
+            measured[joints] = filtered(efforts / alignment.effort_scales)
+            columns[-1, joints] = filtered(rigid.from_ground)
+            columns[unknowns.torque_offsets, joints] = np.eye(len(sensors.sensed))[..., None]
+            angles = trial.positions[window] @ unknowns.gearing.T
+            rates, shares = slope(angles, trial.rate), unknowns.gearing[:, sensors.sensed, None]
             for block, shape in (
                 (unknowns.viscous, rates),
                 (unknowns.coulomb, np.tanh(rates / CREEP)),
+                (unknowns.rotor, curvature(angles, trial.rate)),
             ):
-                filtered = low_pass(shape, trial.rate, self._cutoff)
-                columns[:, 6 * unknowns.wrench + joints, block.start + joints] = filtered
-        columns[..., unknowns.offsets] = np.eye(columns.shape[1])
-        if unknowns.wrench:
-            # To first order, a wrench that is late by the lag reads less by lag × its slope.
-            columns[:, :6, unknowns.lag.start] = -trial.slopes[window, :6]
-        return columns, trial.measured[window] - rigid[..., -1]
+                if block.stop > block.start:
+                    columns[block, joints] = shares * filtered(shape)[:, None]
+        columns[-1] += measured - rigid.columns[-1]
+        return columns, measured, rigid.known
+
+    def _add_effort_scales(self, columns: Array, measured: Array, alignment: Alignment) -> None:
+        """The column is the model's torque. The measured one would pull every scale to zero."""
+        block, first = self.unknowns.effort_scales, self._sensors.first_torque
+        for j in range(block.stop - block.start):
+            modelled = measured[first + j] - columns[-1, first + j]
+            if alignment.solution is not None:
+                modelled += alignment.solution @ columns[:-1, first + j]
+            columns[block.start + j, first + j] = modelled
+
+    def _rigid(self, trial: Trial, window: slice, lag: float) -> _Rigid:
+        stands = self._sensors.floating and len(self._sensors.sensed) > 0
+        key = trial.recording, window.start, lag * stands
+        if key in self._kept:
+            return self._kept[key]
+        rigid = self._compute_rigid(trial, window, lag)
+        if sum(kept.columns.nbytes for kept in [rigid, *self._kept.values()]) <= KEPT_BYTES:
+            self._kept[key] = rigid
+        return rigid
+
+    def _compute_rigid(self, trial: Trial, window: slice, lag: float) -> _Rigid:
+        unknowns, sensors, skeleton = self.unknowns, self._sensors, self.unknowns.skeleton
+        state = trial.positions[window], None if trial.base is None else trial.base[window]
+        every = skeleton.poses(*state, [*self._links, sensors.wrench_link or skeleton.root])
+        poses, sensor, samples = every[:-1], every[-1], every.shape[1]
+        motion = felt(poses, curvature(poses, trial.rate, axis=1), skeleton.gravity)
+        wrenches = unit_wrenches(*motion, self._roots)
+
+        columns = np.empty((len(self._links), 10, sensors.channels, samples))
+        to_sensor = np.tile(np.eye(6), (samples, 1, 1))
+        if sensors.wrench:
+            if sensors.on_ground:
+                sensor[:, :3, :3] = np.eye(3)
+            from_world = wrench_map(inverse(sensor))
+            in_time = np.ascontiguousarray(from_world.transpose(1, 2, 0))
+            np.einsum("ijt,skjt->skit", in_time, wrenches, out=columns[:, :, :6])
+            columns[[link not in unknowns.held_up for link in self._links], :, :6] = 0.0
+            if sensors.on_ground:
+                to_sensor = from_world
+        from_ground = np.zeros((samples, len(sensors.sensed)))
+        known = np.ones((sensors.channels, samples), bool)
+        if len(sensors.sensed):
+            jacobians = skeleton.jacobians(*state, self._links)
+            in_time = np.ascontiguousarray(jacobians[..., sensors.sensed].transpose(0, 3, 2, 1))
+            np.einsum(
+                "sijt,skjt->skit", in_time, wrenches, out=columns[:, :, sensors.first_torque :]
+            )
+            if sensors.floating:
+                from_ground, known[sensors.first_torque :] = self._ground(
+                    trial, trial.times[window] + lag, poses, jacobians
+                )
+
+        has_mass = np.array([segment.prior[0] > 0 for segment in self._segments])
+        prior = np.tensordot(np.outer(has_mass, IDENTITY), columns, axes=2)
+        fitted = columns[: len(unknowns.segments)].reshape(-1, *prior.shape)
+        both = low_pass(
+            np.concatenate([fitted, prior[None]]), trial.rate, trial.pace.cutoff, axis=2
+        )
+        return _Rigid(both, to_sensor, from_ground, known)
+
+    def _ground(
+        self, trial: Trial, times: Array, poses: Array, jacobians: Array
+    ) -> tuple[Array, Array]:
+        own, sensed = self._walkers, self._sensors.sensed
+        centres = np.einsum("stij,sj->sti", poses[own, :, :3], self._roots[own, :, 3])
+        centres /= self._roots[own, 3, 3, None, None]
+        plates = trial.plates or [trial.signals["wrench"]] if self._sensors.on_ground else []
+        torques, known = ground_torques(
+            centres, jacobians[own], [plate.at(times) for plate in plates], trial.rate
+        )
+        reach = 1 + 2 * round(trial.pace.margin * trial.rate)  # of the filter
+        return torques[:, sensed], minimum_filter1d(known[:, sensed].T, reach)

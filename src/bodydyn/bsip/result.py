@@ -1,9 +1,15 @@
 """What an identification returns."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from math import isnan
 
+import numpy as np
+
 from bodydyn.arrays import Array
+from bodydyn.errors import listing
+from bodydyn.signals.series import Series
+
+NINETY_FIVE = 1.96  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,83 @@ class Payload:
     mass_sigma: float
     centre: Array
     """m, in the link's frame."""
+    ranking: dict[str, float] = field(default_factory=dict)
+    """If it was searched for: every link, likeliest first, with its misfit over the best's."""
+
+
+@dataclass(frozen=True)
+class Total:
+    """kg."""
+
+    value: float
+    sigma: float
+
+
+@dataclass(frozen=True, eq=False)
+class BaseParameters:
+    """The fewest combinations of the standard parameters that explain the recordings."""
+
+    standard: list[str]
+    leaders: list[int]
+    """For each, the standard parameter that the others are grouped on."""
+    matrix: Array
+    """From the standard parameters to these."""
+    values: Array
+    sigma: Array
+    prior: Array
+    least_squares: Array
+    """Without the prior or any constraint."""
+
+    @property
+    def names(self) -> list[str]:
+        return [self.standard[leader] for leader in self.leaders]
+
+    @property
+    def expressions(self) -> list[str]:
+        def term(factor: float, name: str) -> str:
+            size = f"{abs(factor):.6g} ".removeprefix("1 ")
+            return f" {'+' if factor > 0 else '-'} {size}{name}"
+
+        return [
+            self.standard[leader]
+            + "".join(term(row[i], self.standard[i]) for i in np.flatnonzero(row) if i != leader)
+            for leader, row in zip(self.leaders, self.matrix)
+        ]
+
+    @property
+    def relative_deviations(self) -> Array:
+        """In per cent."""
+        return 100 * self.sigma / np.maximum(np.abs(self.values), 1e-12)
+
+    @property
+    def intervals(self) -> Array:
+        """(parameters, 2), at 95 %."""
+        return self.values[:, None] + NINETY_FIVE * np.outer(self.sigma, [-1, 1])
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """Of one trial's channels: the wrench as in `FitError`, then the joints' torques."""
+
+    name: str
+    channels: list[str]
+    measured: Series
+    prior: Series
+    identified: Series
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """On trials that took no part in the fit."""
+
+    prior: FitError
+    identified: FitError
+    model_alone: FitError
+    """Without what its file cannot hold: offsets, lag, rotors, couplings and effort scales."""
+    prior_raw_torque_rms: float
+    """Against the unfiltered torques, as the next."""
+    identified_raw_torque_rms: float
+    predictions: list[Prediction]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +117,7 @@ class Identification:
     """A physically consistent model, with the evidence for it."""
 
     urdf: str
-    """The prior's URDF with new inertials, the payload in its link, and new friction."""
+    """The prior's URDF or .osim text with new inertials, any payload in its link, and friction."""
     links: list[str]
     parameters: Array
     """(links, 10) in each link's frame; see `model.inertia`."""
@@ -43,17 +126,46 @@ class Identification:
     data_share: Array
     """(links, 10): the share of the prior's variance that the data removed."""
     viscous: Array
-    """Per joint, as `coulomb` and `torque_offset`; empty when torques were not used."""
+    """Per drive, as `coulomb`; NaN for a joint without a sensor, and empty without torques."""
     coulomb: Array
     torque_offset: Array
+    """Per joint."""
     wrench_lag: float
-    """s by which the wrench is later than the motion; NaN when it was not used."""
+    """s by which the wrench was taken to be later than the motion; NaN when it was not used."""
     prior_error: FitError
-    """Of the URDF as it is, with nothing fitted but the wrench's zero."""
+    """Of the prior as it is, with nothing fitted but a fixed wrench sensor's zero."""
     held_out_error: FitError
     """Of the same fit on four fifths of the time, tested on the rest, each fifth in turn."""
     payload: Payload | None
     warnings: list[str]
+    lag_left: float
+    """s of further lag that the data show, and that was not corrected; see `Options.lag`."""
+    prior: Array
+    """(links, 10), as repaired."""
+    depends_on_prior: Array
+    """(links, 10): where the prior's error, and not the noise, is most of the uncertainty."""
+    mass: Total
+    """Of `links`, with any payload."""
+    added_mass: Total | None
+    """Of the links that an earlier result lacks, such as an exoskeleton's."""
+    base: BaseParameters
+    without_influence: list[str]
+    """By the 95 % rule: m is a link's mass, cx its centre, and xx or xy its spread about that."""
+    weight: float
+    drives: list[str]
+    """The joints, then any coupled motors."""
+    rotor_inertia: Array
+    """Per drive; empty unless asked for, as `effort_scale`, which is per joint."""
+    effort_scale: Array
+    wrench_offset: Array
+    """The wrench's zero, in its own frame, beyond what plates read while they were empty."""
+    validation: Validation | None
+
+    @property
+    def intervals(self) -> Array:
+        """(links, 10, 2), at 95 %."""
+        sigma = np.sqrt(np.abs(np.diag(self.covariance))).reshape(-1, 10, 1)
+        return self.parameters[..., None] + NINETY_FIVE * sigma * [-1, 1]
 
     def summary(self) -> str:
         """The evidence and the payload, in a few sentences."""
@@ -65,7 +177,12 @@ class Identification:
             )
             if not isnan(before)
         ]
-        sentences = [f"RMS error from the URDF to the result, held out: {', '.join(errors)}."]
+        evidence = f"RMS error from the prior to the result, held out: {', '.join(errors)}."
+        return " ".join([evidence, *self.loads(), *self.warnings])
+
+    def loads(self) -> list[str]:
+        """Sentences on the payload, and on what is worn."""
+        sentences = []
         if load := self.payload:
             mass = f"{load.mass:.3f} ± {load.mass_sigma:.3f} kg"
             sentences.append(
@@ -73,4 +190,11 @@ class Identification:
                 if load.includes_link
                 else f"Payload on '{load.link}': {mass}."
             )
-        return " ".join(sentences + self.warnings)
+            if others := [f"{link} ({cost:.2f})" for link, cost in load.ranking.items()][1:4]:
+                sentences.append(f"The next likeliest, with their misfit: {listing(others)}.")
+        if added := self.added_mass:
+            sentences.append(
+                f"What was added weighs {added.value:.2f} ± {added.sigma:.2f} kg. How that "
+                "divides among its links depends on the prior."
+            )
+        return sentences

@@ -1,69 +1,51 @@
 """Minimise the mean squared residual plus weight × the distance from the prior."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.bsip.factors import FOLDS, Factors
-from bodydyn.bsip.unknowns import BASIS, Unknowns
+from bodydyn.bsip.restrictions import Restrictions
+from bodydyn.bsip.ridge import stiffness
+from bodydyn.bsip.segments import BASIS, Segment
+from bodydyn.bsip.unknowns import Unknowns
 from bodydyn.errors import SolverError
+from bodydyn.model import inertia
+from bodydyn.model.pose import skew
 
-WEIGHTS = np.logspace(-4, 1, 16)
-PRIOR_SIGMA = 0.3  # how far off a prior is taken to be, for the uncertainties alone
+LEAST_SHARE = 0.01  # of the prior's mass and inertia, that the published programme must keep
 
 # Clarabel can stall just short of the optimum, where the point is still good.
 _WHEN_STALLED = {"reduced_tol_gap_abs": 1e-2, "reduced_tol_gap_rel": 1e-2, "reduced_tol_feas": 1e-2}
 
 
-def stiffness(unknowns: Unknowns, weight: float) -> Array:
-    """The quadratic penalty on each unknown that matches the distance near the prior."""
-    penalty = np.full(unknowns.count, 1e-9)  # keeps a term that nothing excites at zero
-    penalty[unknowns.with_prior] = 0.5 * weight
-    return penalty
-
-
-def ridge(factor: Array, penalty: Array) -> Array:
-    """The solution under a quadratic penalty and no constraint."""
-    columns = np.vstack([factor[:, :-1], np.diag(np.sqrt(penalty))])
-    target = np.concatenate([factor[:, -1], np.zeros(len(penalty))])
-    return np.linalg.lstsq(columns, target, rcond=None)[0]
-
-
-def choose_weight(unknowns: Unknowns, factors: Factors) -> float:
-    """The strongest prior that predicts left-out folds within a standard error of the best."""
-    scores = np.empty((FOLDS, len(WEIGHTS)))
-    for fold, left_out in enumerate(factors.folds):
-        others = factors.without(fold)
-        for w, weight in enumerate(WEIGHTS):
-            x = ridge(others, stiffness(unknowns, weight))
-            scores[fold, w] = np.sum((left_out @ np.append(x, -1.0)) ** 2)
-    best = np.argmin(scores.mean(axis=0))
-    allowed = scores[:, best].mean() + scores[:, best].std(ddof=1) / np.sqrt(FOLDS)
-    return float(WEIGHTS[scores.mean(axis=0) <= allowed].max())
-
-
-def consistent(unknowns: Unknowns, factor: Array, weight: float) -> Array:
-    """The solution in which every link and payload is a possible body, and friction resists."""
+def solve(
+    unknowns: Unknowns, factor: Array, weight: float, restrictions: Restrictions, method: str
+) -> Array:
+    """The solution in which links and payloads are bodies, and friction resists."""
     import cvxpy as cp
 
     x = cp.Variable(unknowns.count)
+    penalty, barriers = stiffness(unknowns, weight), []
+    constraints = [_symmetric(x, first) >> 0 for first in _firsts(unknowns.of_payloads)]
+    for first, link in zip(_firsts(unknowns.of_links), unknowns.links):
+        if restrictions.held[first : first + 10].all():
+            continue
+        if method == "published":
+            constraints += _published(link, x[first : first + 10])
+        else:
+            penalty[first : first + 10], change = 0.0, _symmetric(x, first)
+            barriers.append(cp.trace(change) - cp.log_det(np.eye(4) + change))
+    if unknowns.drives:
+        constraints.append(x[unknowns.viscous.start : unknowns.rotor.stop] >= 0)
+    if restrictions.held.any():
+        constraints.append(x[restrictions.held] == 0)
+    if len(restrictions.values):
+        constraints.append(restrictions.matrix @ x == restrictions.values)
 
-    def symmetric(first: int) -> cp.Expression:
-        return cp.reshape(BASIS.reshape(10, 16).T @ x[first : first + 10], (4, 4), order="C")
-
-    penalty = stiffness(unknowns, weight)
-    penalty[unknowns.of_links] = 0.0
     cost = cp.sum_squares(factor[:, :-1] @ x - factor[:, -1]) + penalty @ cp.square(x)
-    for first in range(0, unknowns.of_links.stop, 10):
-        cost += weight * (cp.trace(symmetric(first)) - cp.log_det(np.eye(4) + symmetric(first)))
-    constraints = (
-        [x[unknowns.viscous.start : unknowns.coulomb.stop] >= 0] if unknowns.torques else []
-    )
-    if len(unknowns.segments) > len(unknowns.links):
-        constraints.append(symmetric(unknowns.of_payload.start) >> 0)
-
-    problem = cp.Problem(cp.Minimize(cost), constraints)
+    problem = cp.Problem(cp.Minimize(cost + weight * sum(barriers)), constraints)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # an inaccurate optimum is checked below
@@ -72,10 +54,56 @@ def consistent(unknowns: Unknowns, factor: Array, weight: float) -> Array:
         raise _failure(str(error)) from error
     if x.value is None:
         raise _failure(problem.status)
-    changes = np.tensordot(x.value[unknowns.of_links].reshape(-1, 10), BASIS, axes=1)
-    if np.linalg.eigvalsh(np.eye(4) + changes).min() <= 0:
+    found = np.where(restrictions.held, 0.0, x.value)
+    if barriers and np.linalg.eigvalsh(_shapes(unknowns, found)).min() <= 0:
         raise _failure("a link came out impossible")
-    return x.value
+    return found
+
+
+def springs(unknowns: Unknowns, x: Array, weight: float, method: str) -> Array:
+    """The square root of the penalty's curvature at `x`."""
+    matrix = np.diag(np.sqrt(stiffness(unknowns, weight)))
+    if method == "consistent":
+        for first, shape in zip(_firsts(unknowns.of_links), _shapes(unknowns, x)):
+            shrink = np.linalg.inv(np.linalg.cholesky(shape))
+            own = np.einsum("aij,bij->ab", BASIS, shrink @ BASIS @ shrink.T)
+            matrix[first : first + 10, first : first + 10] = np.sqrt(0.5 * weight) * own
+    return matrix
+
+
+def _shapes(unknowns: Unknowns, x: Array) -> Array:
+    return np.eye(4) + np.tensordot(x[unknowns.of_links].reshape(-1, 10), BASIS, axes=1)
+
+
+def _firsts(block: slice) -> range:
+    return range(block.start, block.stop, 10)
+
+
+def _symmetric(x: Any, first: int) -> Any:
+    return (BASIS.reshape(10, 16).T @ x[first : first + 10]).reshape((4, 4), order="C")
+
+
+def _published(link: Segment, change: Any) -> list[Any]:
+    """Jovic's constraints: a positive mass and inertia, and the centre within the segment's box.
+
+    The box is the uniform one that has the prior's inertia. A positive mass and a positive
+    definite inertia about the centre are together a positive definite 6×6 spatial inertia.
+    """
+    whiten = np.linalg.inv(np.linalg.cholesky(_spatial(link.prior)))
+    units = np.array([whiten @ _spatial(unit) @ whiten.T for unit in link.scale.T])
+    spatial = np.eye(6) + (units.reshape(10, 36).T @ change).reshape((6, 6), order="C")
+
+    parameters = (link.prior + link.scale @ change) / link.prior[0]
+    radii, axes = inertia.principal_radii(link.prior)
+    shift = axes.T @ (parameters[1:4] - parameters[0] * link.prior[1:4] / link.prior[0])
+    reach = np.sqrt(3) * radii * parameters[0]
+    return [spatial >> LEAST_SHARE * np.eye(6), shift <= reach, -reach <= shift]
+
+
+def _spatial(parameters: Array) -> Array:
+    spread, first = inertia.to_pseudo(parameters)[:3, :3], skew(parameters[1:4])
+    rotational = np.trace(spread) * np.eye(3) - spread
+    return np.block([[parameters[0] * np.eye(3), first.T], [first, rotational]])
 
 
 def _failure(reason: str) -> SolverError:
@@ -83,18 +111,3 @@ def _failure(reason: str) -> SolverError:
         f"The consistent fit failed ({reason}). The measurements are probably far from anything "
         "this model can do: check their units and signs, and the base's pose."
     )
-
-
-def uncertainty(
-    unknowns: Unknowns, factor: Array, weight: float, independent_rows: float, scatter: float
-) -> Array:
-    """The covariance of the unknowns.
-
-    The error is the noise's share, from `independent_rows` residuals of mean square `scatter`,
-    plus whatever of the prior's own error the data leave in place.
-    """
-    information = factor[:, :-1].T @ factor[:, :-1]
-    penalty = stiffness(unknowns, weight)
-    gain = np.linalg.inv(information + np.diag(penalty))
-    sources = information * scatter / independent_rows + np.diag((penalty * PRIOR_SIGMA) ** 2)
-    return gain @ sources @ gain

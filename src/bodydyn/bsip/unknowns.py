@@ -1,79 +1,135 @@
-"""The unknowns of a fit, each scaled so that zero is the prior and one is a large change.
+"""The unknowns of a fit. Those with a prior are zero at it, and one is a large change."""
 
-A link's pseudo-inertia is root (I + X) rootᵀ, where root rootᵀ is its prior and X is symmetric,
-with ten coordinates. In them the distance of Lee, Wensing and Park (2020) has no units, and is
-half their squared length near the prior.
-"""
-
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from bodydyn.arrays import Array
-from bodydyn.errors import InputError
-from bodydyn.model import inertia
-from bodydyn.model.body import Body
+from bodydyn.bsip.options import Options
+from bodydyn.bsip.segments import Segment
+from bodydyn.errors import InputError, LimitError, listing
+from bodydyn.model.body import by_joint
+from bodydyn.model.pose import from_xyz_rpy, wrench_map
+from bodydyn.model.skeleton import Skeleton
 
-
-def _symmetric_basis() -> Array:
-    basis = np.zeros((10, 4, 4))
-    for matrix, i, j in zip(basis, *np.triu_indices(4)):
-        matrix[i, j] = matrix[j, i] = 1.0 if i == j else np.sqrt(0.5)
-    return basis
-
-
-BASIS = _symmetric_basis()
-PAYLOAD_RADIUS = 0.1  # m; with the body's own mass, the loose scale of a payload's prior
+MOST_UNKNOWNS = 1500
+ZERO_DRIFT = 0.01 * np.repeat([1.0, 0.3], 3)  # of the body's weight, and of that times a metre
 
 
 @dataclass(frozen=True, eq=False)
-class Segment:
-    """Ten unknowns: a link, or a payload fixed to one, whose prior is nothing."""
+class Sensors:
+    """The channels of a fit: the wrench if it is used, then the torques."""
 
-    link: str
-    prior: Array
-    scale: Array
-    """10×10, from its unknowns to its parameters in the link's frame."""
+    floating: bool
+    wrench: bool
+    wrench_link: str | None
+    sensed: Array
+    """The joints whose torque is used."""
+    place: tuple[float, float] = (0.0, 0.0)
+    """Roughly where on the floor a floating body stands."""
 
+    @property
+    def on_ground(self) -> bool:
+        return self.floating and self.wrench and self.wrench_link is None
 
-def _segment(link: str, prior: Array, pseudo: Array) -> Segment:
-    root = np.linalg.cholesky(pseudo)
-    scale = np.column_stack([inertia.from_pseudo(root @ unit @ root.T) for unit in BASIS])
-    return Segment(link, prior, scale)
+    @property
+    def first_torque(self) -> int:
+        return 6 * self.wrench
+
+    @property
+    def channels(self) -> int:
+        return self.first_torque + len(self.sensed)
 
 
 class Unknowns:
-    """In order: the moving links, a payload if any, then the terms of the sensors and joints."""
+    """In order: the links that the sensors feel, any payloads, then the drives and the sensors."""
 
-    def __init__(self, body: Body, signals: list[str], payload_link: str | None) -> None:
-        self.body, self.wrench, self.torques = body, "wrench" in signals, "torques" in signals
-        self.repaired: list[str] = []
-        self.links = []
-        for link, stated in body.link_parameters.items():
-            if body.frame(link).parentJoint > 1:
-                prior = inertia.made_possible(stated)
-                self.repaired += [link] if prior is not stated else []
-                self.links.append(_segment(link, prior, inertia.to_pseudo(prior)))
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        sensors: Sensors,
+        options: Options,
+        payload_links: Sequence[str] = (),
+        earlier: Mapping[str, Array] | None = None,
+    ) -> None:
+        """`earlier` has the parameters of links that are already identified."""
+        self.skeleton, self.sensors = skeleton, sensors
+        stated = {**skeleton.link_parameters, **(earlier or {})}
+        every = [Segment.of_link(link, own) for link, own in stated.items()]
+        self.held_up = set(skeleton.beyond(sensors.wrench_link or skeleton.root))
+        felt = self._felt_links()
+        self.links = [segment for segment in every if segment.link in felt]
+        self.still = [segment for segment in every if segment.link not in felt]
+        self.repaired = [s.link for s in self.links if s.prior is not stated[s.link]]
         if not self.links:
             raise InputError("No moving link has a mass. Give the URDF rough <inertial> values.")
+        for link in payload_links:
+            if not felt.issuperset(skeleton.beyond(link)):
+                raise InputError(
+                    f"Link '{link}' never moves, or no sensor feels it; name the loaded one."
+                )
+        mass = sum(link.prior[0] for link in self.links)
+        self.payloads = [Segment.of_payload(link, mass) for link in payload_links]
+        self.segments = self.links + self.payloads
+        self.zero_scale = np.eye(6)
+        """From the wrench's offset, as an unknown, to what it adds to the recorded wrench."""
+        if sensors.on_ground:  # the lab's origin may be far from the plates
+            to_origin = wrench_map(from_xyz_rpy([*sensors.place, 0, 0, 0, 0]))
+            self.zero_scale = to_origin * mass * skeleton.gravity * ZERO_DRIFT
+        self.drives, self.gearing = self._drives(options)
 
-        self.segments = list(self.links)
-        if payload_link is not None:
-            if body.frame(payload_link).parentJoint <= 1:
-                raise InputError(f"Link '{payload_link}' never moves; name the one that is loaded.")
-            mass = sum(link.prior[0] for link in self.links)
-            loose = mass * np.diag([PAYLOAD_RADIUS**2] * 3 + [1.0])
-            self.segments.append(_segment(payload_link, np.zeros(10), loose))
-
-        self.count = 0
-        joints = len(body.joints) * self.torques
+        self.count, drives, sensed = 0, len(self.drives), len(sensors.sensed)
         self.of_links = self._take(10 * len(self.links))
-        self.of_payload = self._take(10 * (payload_link is not None))
-        self.viscous, self.coulomb = self._take(joints), self._take(joints)
-        self.offsets = self._take(6 * self.wrench + joints)
-        self.lag = self._take(int(self.wrench))
-        self.with_prior = slice(0, self.of_payload.stop)
+        self.of_payloads = self._take(10 * len(self.payloads))
+        self.of_segments = slice(0, self.count)
+        self.viscous, self.coulomb = self._take(drives), self._take(drives)
+        self.rotor = self._take(drives * options.rotor_inertia)
+        self.torque_offsets = self._take(sensed)
+        self.effort_scales = self._take(sensed * options.effort_scale)
+        self.wrench_offset, self.lag = self._take(6 * sensors.wrench), self._take(sensors.wrench)
+        if self.count > MOST_UNKNOWNS:
+            raise LimitError(
+                f"The fit would have {self.count} unknowns, ten for each link; the limit is "
+                f"{MOST_UNKNOWNS}. Merge the links that are fixed to each other."
+            )
+
+        self.has_prior = np.arange(self.count) < self.of_segments.stop
+        self.has_prior[self.wrench_offset] = sensors.on_ground
+        self.prior = np.concatenate([segment.prior for segment in self.segments])
+        self.scale: Array = block_diag(*(segment.scale for segment in self.segments))
+        """The segments' parameters are prior + scale @ x[of_segments]."""
+
+    def block(self, link: str) -> slice:
+        first = 10 * [segment.link for segment in self.links].index(link)
+        return slice(first, first + 10)
 
     def _take(self, count: int) -> slice:
         self.count += count
         return slice(self.count - count, self.count)
+
+    def _felt_links(self) -> set[str]:
+        skeleton, sensors = self.skeleton, self.sensors
+        jacobians = skeleton.jacobians(skeleton.neutral[None], None, skeleton.links)
+        moved_by = np.abs(jacobians).max(axis=(1, 2)) > 1e-9
+        return {
+            link
+            for link, joints in zip(skeleton.links, moved_by)
+            if joints[sensors.sensed].any()
+            or (sensors.wrench and link in self.held_up and (sensors.floating or joints.any()))
+        }
+
+    def _drives(self, options: Options) -> tuple[list[str], Array]:
+        """Their names, and the matrix from the joints' rates to theirs."""
+        joints, sensed = self.skeleton.joints, self.sensors.sensed
+        wanted = {
+            "rotor inertia": options.rotor_inertia,
+            "effort scale": options.effort_scale,
+            "couplings": options.couplings,
+        }
+        if not len(sensed) and (asked := [name for name, given in wanted.items() if given]):
+            raise InputError(f"Joint torques are needed to fit the {listing(asked)}.")
+        coupled = [by_joint(joints, sums) for sums in options.couplings.values()]
+        names = [joints[j] for j in sensed] + list(options.couplings)
+        return names, np.vstack([np.eye(len(joints))[sensed], *coupled])

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bodydyn.formats import Facts
 
 POSITIVE = click.FloatRange(0, 1e9, min_open=True)
+POSE: dict[str, Any] = {"type": float, "nargs": 6, "metavar": "X Y Z ROLL PITCH YAW"}
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,7 @@ class Reading:
     pose: "Array | None"
 
 
-_OPTIONS = (
-    click.option("--plate", type=int, metavar="N", help="Which of the file's plates, from 1."),
-    click.option(
-        "--pose", type=float, nargs=6, metavar="X Y Z ROLL PITCH YAW",
-        help="The centre of that plate's top surface in the lab, z up; m and rad.",
-    ),
+_FACTS = (
     click.option("--rate", type=float, metavar="HZ", help="For a file without times."),
     click.option("--units", metavar="FORCE,LENGTH", help="For a file without: N,m or lbf,in."),
     click.option("--depth", type=float, metavar="M", help="Of the moments' origin: Kistler's az0."),
@@ -43,18 +39,35 @@ _OPTIONS = (
 )  # fmt: skip
 
 
+def fact_options(command: Callable[..., None]) -> Callable[..., None]:
+    """They reach the command as one argument, `facts`."""
+
+    @wraps(command)
+    def gathered(**given: Any) -> None:
+        from bodydyn.formats import Facts
+
+        command(facts=Facts(**{spec.name: given.pop(spec.name) for spec in fields(Facts)}), **given)
+
+    decorated: Callable[..., None] = gathered
+    for option in reversed(_FACTS):
+        decorated = option(decorated)
+    return decorated
+
+
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """They reach the command as one argument, `reading`."""
 
+    @click.option("--plate", type=int, metavar="N", help="Which of the file's plates, from 1.")
+    @click.option(
+        "--pose", **POSE, help="The centre of that plate's top surface in the lab, z up; m and rad."
+    )
+    @fact_options
     @wraps(command)
-    def gathered(plate: int | None, pose: tuple[float, ...] | None, **given: Any) -> None:
-        from bodydyn.formats import Facts
+    def gathered(
+        facts: "Facts", plate: int | None, pose: tuple[float, ...] | None, **given: Any
+    ) -> None:
         from bodydyn.model.pose import from_xyz_rpy
 
-        facts = Facts(**{spec.name: given.pop(spec.name) for spec in fields(Facts)})
         command(reading=Reading(facts, plate, from_xyz_rpy(pose) if pose else None), **given)
 
-    decorated: Callable[..., None] = gathered
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return gathered

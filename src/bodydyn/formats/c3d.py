@@ -1,4 +1,4 @@
-"""The force plates of a C3D file."""
+"""The force plates and the markers of a C3D file."""
 
 from pathlib import Path
 
@@ -16,10 +16,27 @@ from bodydyn.signals.series import Series
 
 def read_c3d(path: Path, facts: Facts) -> SensorRecording:
     """Plates of types 1 to 4, as recorded: FORCE_PLATFORM:ZERO is not subtracted."""
-    file = C3DFile(path)
+    return plates_of(C3DFile(path), facts)
+
+
+def markers_of(file: C3DFile) -> dict[str, Series]:
+    labels = file.texts("POINT:LABELS") + file.texts("POINT:LABELS2")
+    first = int(file.reader.first_frame) - 1
+    times = (first + np.arange(len(file.points))) / float(file.reader.point_rate)
+    seen = file.points[..., 3:4] >= 0  # a negative residual marks a gap
+    places = np.where(seen, file.points[..., :3].astype(float) * file.metres, np.nan)
+    return {label: Series(times, own) for label, own in zip(labels, places.transpose(1, 0, 2))}
+
+
+def has_plates(file: C3DFile) -> bool:
+    stated = file.analog.size > 0 and file.reader.get("FORCE_PLATFORM:USED") is not None
+    return stated and file.numbers("FORCE_PLATFORM:USED", 1)[0] > 0
+
+
+def plates_of(file: C3DFile, facts: Facts) -> SensorRecording:
+    if not has_plates(file):
+        raise InputError(f"'{file.path}' holds no force-plate samples.")
     count = int(file.numbers("FORCE_PLATFORM:USED", 1)[0])
-    if count <= 0:
-        raise InputError(f"'{path}' holds no force-plate samples.")
     notes: list[str] = []
     plates = [_plate(file, index, count, facts, notes) for index in range(count)]
     cell = None

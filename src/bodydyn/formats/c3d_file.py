@@ -30,12 +30,14 @@ class C3DFile:
             raise InputError(f"'{path}' is not a readable C3D file ({error}).") from error
         if len(frames) < stated:
             raise InputError(f"'{path}' is cut short: it has {len(frames)} of its {stated} frames.")
-        if not frames or not frames[0][2].size or not self.rate > 0:
-            raise InputError(f"'{path}' holds no force-plate samples.")
+        if not frames or not self.reader.point_rate > 0:
+            raise InputError(f"'{path}' holds no force-plate samples, and no markers.")
         self.points: Array = np.array([points for _, points, _ in frames])
-        self.analog: Array = np.concatenate([analog for *_, analog in frames], axis=1).T
+        self.analog: Array = np.zeros((0, 0))
+        if frames[0][2].size:
+            self.analog = np.concatenate([analog for *_, analog in frames], axis=1).T
         before = (int(self.reader.first_frame) - 1) * self.reader.analog_per_frame
-        self.times = (before + np.arange(len(self.analog))) / self.rate
+        self.times = (before + np.arange(len(self.analog))) / (self.rate or 1)
 
     def numbers(self, name: str, *shape: int) -> Array:
         """A parameter's values, of which the first fill `shape`."""

@@ -17,7 +17,9 @@ from bodydyn.signals.series import Series
 JOINT = ("position", "velocity", "effort")
 IMU = ("acc_x", "acc_y", "acc_z", "gyr_x", "gyr_y", "gyr_z")
 PLATE = ("fx", "fy", "fz", "mx", "my", "mz")
-_COLUMN = re.compile(rf"(.+)[_ ]({'|'.join(JOINT + IMU + PLATE).replace('_', '[_ ]')})", re.I)
+BASE = ("x", "y", "z", "qx", "qy", "qz", "qw")
+_QUANTITY = "|".join(JOINT + IMU + PLATE).replace("_", "[_ ]")
+_COLUMN = re.compile(rf"(.+)[_ ]({_QUANTITY}|(?<=^base.)(?:{'|'.join(BASE)}))", re.I)
 
 
 def is_time(name: str) -> bool:
@@ -71,6 +73,7 @@ def read_plain_csv(text: Text) -> SensorRecording:
         },
         {link: whole(link, IMU) for link in having(IMU)},
         next((whole(cell, PLATE[:3]) for cell in having(PLATE) if cell.lower() == "cell"), None),
+        base=next((whole(base, BASE) for base in having(BASE[3:])), None),
     )
     if not (recording.plates or joints or recording.imus or recording.cell):
         raise InputError(
@@ -78,6 +81,16 @@ def read_plain_csv(text: Text) -> SensorRecording:
             f"It has: {listing(header.names)}."
         )
     return recording
+
+
+def motion_columns(
+    times: Array, joints: Sequence[str], base: Array | None = None, **signals: Array
+) -> dict[str, Array]:
+    """`signals` are (samples, joints), such as position and effort."""
+    columns = {"t": times}
+    for quantity, values in signals.items():
+        columns |= {f"{joint}_{quantity}": column for joint, column in zip(joints, values.T)}
+    return columns | ({} if base is None else {f"base_{n}": own for n, own in zip(BASE, base.T)})
 
 
 def write_plain_csv(path: Path, columns: Mapping[str, Array]) -> None:

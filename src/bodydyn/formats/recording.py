@@ -63,6 +63,10 @@ class SensorRecording:
     """The force of a load cell on the plate."""
     notes: tuple[str, ...] = ()
     """What the file lacks or leaves in doubt."""
+    base: Series | None = None
+    """A floating root's x, y, z and quaternion xyzw in the lab."""
+    markers: dict[str, Series] = field(default_factory=dict)
+    """By label: x, y and z in the lab, NaN where unseen."""
 
     def plate(self, number: int) -> PlateRecording:
         """Counted from 1."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from bodydyn.arrays import Array
 
+NAMES = ("m", "mx", "my", "mz", "Ixx", "Ixy", "Iyy", "Ixz", "Iyz", "Izz")
 _LOWER = np.tril_indices(3)
 
 
@@ -22,8 +23,14 @@ def to_pseudo(parameters: Array) -> Array:
 
 
 def from_pseudo(pseudo: Array) -> Array:
-    rotational = np.trace(pseudo[:3, :3]) * np.eye(3) - pseudo[:3, :3]
-    return np.concatenate([[pseudo[3, 3]], pseudo[:3, 3], rotational[_LOWER]])
+    """Of one, or of each of (..., 4, 4)."""
+    spread = pseudo[..., :3, :3]
+    rotational = np.einsum("...ii", spread)[..., None, None] * np.eye(3) - spread
+    lower = rotational[..., _LOWER[0], _LOWER[1]]
+    return np.concatenate([pseudo[..., 3, 3:], pseudo[..., :3, 3], lower], axis=-1)
+
+
+_UNITS = np.array([to_pseudo(unit) for unit in np.eye(10)])
 
 
 def from_central(mass: float, pose: Array, inertia: Array) -> Array:
@@ -40,17 +47,38 @@ def to_central(parameters: Array) -> tuple[float, Array, Array]:
 
 def frame_map(child_in_parent: Array) -> Array:
     """The 10×10 matrix that takes parameters in the child frame to the parent's."""
-    pose = child_in_parent
-    return np.column_stack([from_pseudo(pose @ to_pseudo(unit) @ pose.T) for unit in np.eye(10)])
+    return from_pseudo(child_in_parent @ _UNITS @ child_in_parent.T).T
 
 
-def made_possible(parameters: Array) -> Array:
-    """The same mass and centre, with every principal spread at least 1 mm and 1 % of the widest."""
+def made_possible(parameters: Array, radius: float = 1e-3) -> Array:
+    """The same mass and centre, with principal radii of at least that and 1 % of the widest."""
     mass, centre, inertia = to_central(parameters)
     spreads, axes = np.linalg.eigh(0.5 * np.trace(inertia) * np.eye(3) - inertia)
-    least = max(1e-6 * mass, 1e-4 * spreads[-1])
+    least = max(radius**2 * mass, 1e-4 * spreads[-1])
     if spreads[0] >= least:
         return parameters
     pseudo = to_pseudo(parameters)
     pseudo[:3, :3] = (axes * np.maximum(spreads, least)) @ axes.T + mass * np.outer(centre, centre)
     return from_pseudo(pseudo)
+
+
+def is_possible(parameters: Array) -> bool:
+    return bool(np.linalg.eigvalsh(to_pseudo(parameters))[0] > 0)
+
+
+def square_root(parameters: Array) -> Array:
+    """The 4×4 root of a possible pseudo-inertia whose columns are three radii, then the centre."""
+    mass, centre, _ = to_central(parameters)
+    spread = to_pseudo(parameters)[:3, :3] - mass * np.outer(centre, centre)
+    spreads, axes = np.linalg.eigh(spread)
+    root = np.zeros((4, 4))
+    root[:3, :3] = (axes * np.sqrt(spreads)) @ axes.T
+    root[:, 3] = np.sqrt(mass) * np.append(centre, 1.0)
+    return root
+
+
+def principal_radii(parameters: Array) -> tuple[Array, Array]:
+    """The RMS distance of the mass from its centre along each principal axis, and those axes."""
+    mass, _, tensor = to_central(parameters)
+    spreads, axes = np.linalg.eigh(0.5 * np.trace(tensor) * np.eye(3) - tensor)
+    return np.sqrt(np.maximum(spreads, 0.0) / mass), axes * np.sign(np.linalg.det(axes))

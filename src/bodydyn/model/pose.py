@@ -1,10 +1,13 @@
 """Poses as 4×4 matrices, and wrenches moved between frames."""
 
 import numpy as np
+import pinocchio as pin
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from bodydyn.arrays import Array, finite
+
+_CROSSING = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)
 
 
 def from_xyz_rpy(values: ArrayLike) -> Array:
@@ -16,17 +19,48 @@ def from_xyz_rpy(values: ArrayLike) -> Array:
 
 
 def to_xyz_rpy(pose: Array) -> list[float]:
-    angles = Rotation.from_matrix(pose[:3, :3]).as_euler("xyz")
+    angles = pin.rpy.matrixToRpy(np.ascontiguousarray(pose[:3, :3]))
     return [float(value) for value in (*pose[:3, 3], *angles)]
 
 
 def skew(vector: Array) -> Array:
-    """The matrix of the cross product with `vector`."""
-    x, y, z = vector
-    return np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
+    """The matrix of the cross product with `vector`, or with each of (..., 3)."""
+    return (vector @ _CROSSING).reshape(*np.shape(vector), 3)
 
 
 def wrench_map(child_in_parent: Array) -> Array:
     """The 6×6 matrix that takes a wrench in the child frame to the parent's axes and origin."""
-    rotation, origin = child_in_parent[:3, :3], child_in_parent[:3, 3]
-    return np.block([[rotation, np.zeros((3, 3))], [skew(origin) @ rotation, rotation]])
+    rotation, origin = child_in_parent[..., :3, :3], child_in_parent[..., :3, 3]
+    return np.block([[rotation, np.zeros_like(rotation)], [skew(origin) @ rotation, rotation]])
+
+
+def cross(a: Array, b: Array) -> Array:
+    """Along the last axis; several times quicker than NumPy's on small arrays."""
+    x, y, z, u, v, w = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    return np.stack([y * w - z * v, z * u - x * w, x * v - y * u], axis=-1)
+
+
+def inverse(poses: Array) -> Array:
+    """Of (..., 4, 4) rigid poses."""
+    turned_back = np.swapaxes(poses[..., :3, :3], -1, -2)
+    result = poses.copy()
+    result[..., :3, :3], result[..., :3, 3:] = turned_back, -turned_back @ poses[..., :3, 3:]
+    return result
+
+
+def from_xyz_quaternion(values: Array) -> Array:
+    """(samples, 4, 4) from rows of x, y, z and a quaternion xyzw of any length but zero."""
+    poses = np.tile(np.eye(4), (len(values), 1, 1))
+    poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_quat(values[:, 3:]).as_matrix(), values[:, :3]
+    return poses
+
+
+def to_xyz_quaternion(poses: Array) -> Array:
+    return np.hstack([poses[:, :3, 3], Rotation.from_matrix(poses[:, :3, :3]).as_quat()])
+
+
+def upright(up: Array) -> Array:
+    """The least rotation that takes `up` to z; none if it is zero."""
+    if not np.any(up):
+        return np.eye(3)
+    return np.array(pin.Quaternion.FromTwoVectors(np.array(up, float), np.eye(3)[2]).matrix())

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodydyn.arrays import Array, finite
-from bodydyn.errors import InputError, LimitError
+from bodydyn.errors import InputError, LimitError, listing, unknown
 from bodydyn.model import inertia
 from bodydyn.model.pose import from_xyz_rpy
+from bodydyn.model.splicing import Document, digits, written
 
 MOST_CHARACTERS = 10_000_000
 MOST_LINKS = 1000
@@ -91,7 +92,17 @@ def mimics(robot: ET.Element) -> dict[str, tuple[str, float, float]]:
     }
 
 
-def visuals(robot: ET.Element) -> list[Visual]:
+def parents(robot: ET.Element) -> dict[str, str]:
+    """Of every link but the root."""
+    return {
+        child.get("link", ""): parent.get("link", "")
+        for joint in robot.findall("joint")
+        for child, parent in zip(joint.findall("child"), joint.findall("parent"))
+    }
+
+
+def visuals(robot: ET.Element, kind: str = "visual") -> list[Visual]:
+    """`kind` may also be "collision"."""
     colours = {
         material.get("name"): numbers(material.find("color"), "rgba", "1 1 1 1")
         for material in robot.iter("material")
@@ -99,7 +110,7 @@ def visuals(robot: ET.Element) -> list[Visual]:
     }
     found = []
     for link in robot.findall("link"):
-        for visual in link.findall("visual"):
+        for visual in link.findall(kind):
             material = visual.find("material")
             colour = None if material is None else colours.get(material.get("name"))
             for shape in visual.findall("geometry/*"):
@@ -125,27 +136,51 @@ def rewritten(
     friction: Mapping[str, tuple[float, float]] | None = None,
 ) -> str:
     """The URDF with new parameters for some links, and viscous and Coulomb friction for joints."""
-    robot = parse(text)
-    for link in robot.findall("link"):
-        if (name := link.get("name", "")) in parameters:
-            mass, centre, tensor = inertia.to_central(parameters[name])
-            inertial = _child(link, "inertial")
-            _child(inertial, "origin").attrib.update(xyz=_text(*centre), rpy="0 0 0")
-            _child(inertial, "mass").set("value", _text(mass))
-            _child(inertial, "inertia").attrib.update(
-                {key: _text(tensor[index]) for key, index in _INERTIA.items()}
-            )
-    for joint in robot.findall("joint"):
-        if friction and (name := joint.get("name", "")) in friction:
-            viscous, coulomb = friction[name]
-            _child(joint, "dynamics").attrib.update(damping=_text(viscous), friction=_text(coulomb))
-    return ET.tostring(robot, encoding="unicode")
+    parse(text)
+    document = Document(text)
+    for element in document.root.children:
+        name = element.attributes.get("name", "")
+        if element.tag == "link" and name in parameters:
+            values = inertial_attributes(parameters[name])
+            if inertial := element.find("inertial"):
+                for tag, attributes in values.items():
+                    document.set_attributes(inertial, tag, attributes)
+            else:
+                inner = "".join(f"<{tag}{written(own)}/>" for tag, own in values.items())
+                document.append(element, f"<inertial>{inner}</inertial>")
+        elif element.tag == "joint" and friction and name in friction:
+            terms = dict(zip(("damping", "friction"), map(digits, friction[name])))
+            document.set_attributes(element, "dynamics", terms)
+    return document.text()
 
 
-def _child(parent: ET.Element, tag: str) -> ET.Element:
-    child = parent.find(tag)
-    return ET.SubElement(parent, tag) if child is None else child
+def joined(text: str, other: str, link: str) -> str:
+    """The first URDF with the second's root fixed at the origin of `link`."""
+    robot, added = parse(text), parse(other)
+    for tag in ("link", "joint"):
+        names = [{part.get("name", "") for part in own.findall(tag)} for own in (robot, added)]
+        if shared := names[0] & names[1]:
+            raise InputError(f"Both models have the {tag} {listing(sorted(shared))}; rename one.")
+    links = [part.get("name", "") for part in robot.findall("link")]
+    if link not in links:
+        raise unknown("link", link, links)
+    children = parents(added)
+    for root in [
+        name for part in added.findall("link") if (name := part.get("name", "")) not in children
+    ]:
+        mount = ET.SubElement(added, "joint", name=f"{root}_mount", type="fixed")
+        ET.SubElement(mount, "parent", link=link)
+        ET.SubElement(mount, "child", link=root)
+    document = Document(text)
+    document.append(document.root, "".join(ET.tostring(part, "unicode") for part in added))
+    return document.text()
 
 
-def _text(*values: float) -> str:
-    return " ".join(repr(float(value)) for value in values)
+def inertial_attributes(parameters: Array) -> dict[str, dict[str, str]]:
+    """Of each child of an <inertial>."""
+    mass, centre, tensor = inertia.to_central(parameters)
+    return {
+        "origin": {"xyz": digits(*centre), "rpy": "0 0 0"},
+        "mass": {"value": digits(mass)},
+        "inertia": {key: digits(tensor[index]) for key, index in _INERTIA.items()},
+    }

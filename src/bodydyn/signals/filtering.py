@@ -6,14 +6,14 @@ from bodydyn.arrays import Array
 from bodydyn.signals.series import Series
 
 
-def low_pass(values: Array, rate: float, cutoff: float) -> Array:
-    """A fourth-order Butterworth filter, forwards and backwards along the first axis."""
+def low_pass(values: Array, rate: float, cutoff: float, axis: int = 0) -> Array:
+    """A fourth-order Butterworth filter, forwards and backwards."""
     from scipy.signal import butter, sosfiltfilt
 
     if cutoff >= 0.5 * rate:
         return values
-    padding = min(len(values) - 1, round(3 * rate / cutoff))
-    return sosfiltfilt(butter(4, cutoff, fs=rate, output="sos"), values, axis=0, padlen=padding)
+    padding = min(values.shape[axis] - 1, round(3 * rate / cutoff))
+    return sosfiltfilt(butter(4, cutoff, fs=rate, output="sos"), values, axis=axis, padlen=padding)
 
 
 def smoothed(series: Series, cutoff: float) -> Series:
@@ -26,6 +26,22 @@ def smoothed(series: Series, cutoff: float) -> Series:
 def derivative(series: Series) -> Series:
     """Central differences."""
     return Series(series.times, np.gradient(series.values, series.times - series.times[0], axis=0))
+
+
+def slope(values: Array, rate: float) -> Array:
+    """The first derivative of even samples along the first axis, to fourth order."""
+    found: Array = np.gradient(values, axis=0)
+    found[2:-2] = (8 * found[2:-2] - (values[4:] - values[:-4]) / 2) / 6
+    return found * rate
+
+
+def curvature(values: Array, rate: float, axis: int = 0) -> Array:
+    """The second derivative of even samples, to fourth order. The ends repeat their neighbours."""
+    own = np.moveaxis(values, axis, 0)
+    found = np.empty_like(own)
+    found[2:-2] = 16 * (own[3:-1] + own[1:-3]) - (own[4:] + own[:-4]) - 30 * own[2:-2]
+    found[:2], found[-2:] = found[2], found[-3]
+    return np.moveaxis(found, 0, axis) * (rate**2 / 12)
 
 
 def correlation_length(values: Array) -> float:

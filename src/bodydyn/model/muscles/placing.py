@@ -1,10 +1,10 @@
 """From a library's own world to the fixed frame."""
 
 import numpy as np
-import pinocchio as pin
 
 from bodydyn.arrays import Array
 from bodydyn.model.dynamics import LinkState
+from bodydyn.model.pose import upright
 
 
 class Placing:
@@ -12,10 +12,7 @@ class Placing:
 
     def __init__(self, base_pose: Array, own_gravity: Array) -> None:
         strength, down = np.linalg.norm(own_gravity), np.array([0.0, 0.0, -1.0])
-        upright = (
-            pin.Quaternion.FromTwoVectors(own_gravity, down).matrix() if strength else np.eye(3)
-        )
-        self._rotation, self._origin = base_pose[:3, :3] @ upright, base_pose[:3, 3]
+        self._rotation, self._origin = base_pose[:3, :3] @ upright(-own_gravity), base_pose[:3, 3]
         self._both = np.kron(np.eye(2), self._rotation)
         self.gravity = strength * down @ self._rotation
         """In the library's world, where a tilted base makes it lean."""

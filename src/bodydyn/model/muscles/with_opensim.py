@@ -1,4 +1,4 @@
-"""OpenSim models, with coupled coordinates folded into those that they follow."""
+"""OpenSim models and their muscles."""
 
 from collections.abc import Sequence
 
@@ -10,35 +10,22 @@ from bodydyn.errors import InputError
 from bodydyn.model.body import JointLimits
 from bodydyn.model.dynamics import Dynamics, LinkState, MuscleState
 from bodydyn.model.muscles.placing import Placing
-
-STEP = 1e-4  # rad or m, of central differences
+from bodydyn.model.opensim_joints import STEP, OpenSimJoints, open_model, vector
 
 
 def load(source: str, base_pose: Array) -> "OpenSimModel":
-    opensim.Logger.removeFileSink()
-    opensim.Logger.setLevelString("error")  # it warns of every mesh that it cannot find
-    return OpenSimModel(opensim.Model(source), base_pose)
+    return OpenSimModel(open_model(source), base_pose)
 
 
-def _vector(values: Array) -> opensim.Vector:
-    return opensim.Vector.createFromMat(np.array(values, dtype=float))
-
-
-class OpenSimModel:
-    """Links are bodies and markers. Locked coordinates stay where they are."""
+class OpenSimModel(OpenSimJoints):
+    """Links are bodies and markers."""
 
     def __init__(self, model: opensim.Model, base_pose: Array) -> None:
         self._placing = Placing(base_pose, model.getGravity().to_numpy())
         model.setGravity(opensim.Vec3(*self._placing.gravity))
-        self._model, self._state = model, model.initSystem()
-        state = self._state
-        self._own = [
-            c for c in model.getCoordinateSet() if not (c.getLocked(state) or c.isDependent(state))
-        ]
-        self.joints = [coordinate.getName() for coordinate in self._own]
+        super().__init__(model)
         ranges = np.array([[c.getRangeMin(), c.getRangeMax()] for c in self._own]).reshape(-1, 2)
         self.limits = JointLimits(*ranges.T, *np.full((2, len(self._own)), np.nan))
-        self._couplers = [self._coupler(c) for c in model.getConstraintSet() if c.isEnforced(state)]
 
         muscles = model.getMuscles()
         self._muscles = [muscles.get(i) for i in range(muscles.getSize())]
@@ -52,34 +39,6 @@ class OpenSimModel:
         } | {body.getName(): (body, opensim.Vec3(0)) for body in model.getBodySet()}
         self.links = list(self._points)
         self.last_link = model.getBodySet().get(model.getNumBodies() - 1).getName()
-
-    def _coupler(
-        self, constraint: opensim.Constraint
-    ) -> tuple[opensim.Coordinate, list[int], opensim.Function, float]:
-        coupler = opensim.CoordinateCouplerConstraint.safeDownCast(constraint)
-        names = coupler.getIndependentCoordinateNames() if coupler else None
-        leaders = [names.get(i) for i in range(names.getSize())] if names else []
-        if not leaders or not set(leaders) <= set(self.joints):
-            raise InputError(
-                f"The constraint '{constraint.getName()}' is not supported; only couplers that "
-                "follow free coordinates are. Disable it in the model."
-            )
-        follower = self._model.getCoordinateSet().get(coupler.getDependentCoordinateName())
-        indices = [self.joints.index(name) for name in leaders]
-        factor = opensim.PropertyHelper.getValueDouble(coupler.getPropertyByName("scale_factor"))
-        return follower, indices, coupler.getFunction(), factor
-
-    def _pose(self, positions: Array) -> Array:
-        """Set the positions, and return all of Simbody's."""
-        state = self._state
-        for coordinate, position in zip(self._own, positions):
-            coordinate.setValue(state, position, False)
-        for follower, leaders, function, factor in self._couplers:
-            follower.setValue(
-                state, factor * function.calcValue(_vector(positions[leaders])), False
-            )
-        self._model.realizePosition(state)
-        return state.getQ().to_numpy()
 
     def _pose_and_lengths(self, positions: Array) -> Array:
         every = self._pose(positions)
@@ -98,19 +57,14 @@ class OpenSimModel:
         ahead, behind = (self._pose(positions + sign * STEP * velocities) for sign in (1, -1))
         bend = (ahead + behind - 2 * self._pose(positions)) / STEP**2
 
-        def as_speeds(rates: Array) -> Array:
-            speeds = opensim.Vector()
-            matter.multiplyByNInv(state, False, _vector(rates), speeds)
-            return speeds.to_numpy()
-
-        coupling = np.column_stack([as_speeds(rates) for rates in slopes[: state.getNQ()].T])
-        acceleration = as_speeds(bend)
-        state.setU(_vector(coupling @ velocities))
+        coupling = np.column_stack([self._as_speeds(rates) for rates in slopes[: state.getNQ()].T])
+        acceleration = self._as_speeds(bend)
+        state.setU(vector(coupling @ velocities))
         model.realizeVelocity(state)
         mass_matrix, bias = opensim.Matrix(), opensim.Vector()
         matter.calcM(state, mass_matrix)
         matter.calcResidualForceIgnoringConstraints(
-            state, opensim.Vector(), opensim.VectorOfSpatialVec(), _vector(acceleration), bias
+            state, opensim.Vector(), opensim.VectorOfSpatialVec(), vector(acceleration), bias
         )
         states = {link: self._link(link, coupling, acceleration) for link in links}
         least, greatest = self._forces(0.0), self._forces(1.0)

@@ -1,0 +1,62 @@
+"""The plates under a floating body: their zeros, and which foot each one bears."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.bsip.recording import Recording
+from bodydyn.signals.series import Series
+
+FOOT_HEIGHT = 0.1  # m above the lowest centre of mass, within which a link counts as a foot
+PLANTED_HEIGHT = 0.03  # m above its own lowest
+PLANTED_SPEED = 0.3  # m/s
+LOADED = 20.0  # N
+LEAST_EMPTY = 0.3  # s
+
+
+def zeroed(recording: Recording) -> Recording:
+    """Less what each plate reads while it is empty, if it ever is."""
+    assert recording.wrench is not None
+    plates = recording.plates or [recording.wrench]
+    zeros = np.zeros((len(plates), 6))
+    for zero, plate in zip(zeros, map(Series.complete, plates)):
+        empty = np.linalg.norm(plate.values[:, :3], axis=1) < LOADED
+        if plate.values.shape[1] == 6 and empty.sum() > LEAST_EMPTY * plate.rate:
+            zero[:] = np.median(plate.values[empty], axis=0)
+    if not zeros.any():
+        return recording
+    return replace(
+        recording,
+        wrench=Series(recording.wrench.times, recording.wrench.values - zeros.sum(axis=0)),
+        plates=[Series(own.times, own.values - zero) for own, zero in zip(recording.plates, zeros)],
+    )
+
+
+def ground_torques(
+    centres: Array, jacobians: Array, plates: Sequence[Array], rate: float
+) -> tuple[Array, Array]:
+    """The (samples, joints) torques that the ground exerts, and which of them are determined.
+
+    They are not while a foot is planted without a plate of its own. `centres` are the links'
+    (links, samples, 3) centres of mass, and each plate is (samples, 6) at the world's origin.
+    """
+    lowest = centres[..., 2].min(axis=1)
+    feet = lowest < lowest.min() + FOOT_HEIGHT
+    centres, jacobians, lowest = centres[feet], jacobians[feet], lowest[feet]
+    moved_by = np.abs(jacobians).max(axis=(1, 2)) > 1e-9
+    within = np.all(moved_by[:, None] <= moved_by, axis=2)
+    same_leg = within | within.T
+
+    samples = np.arange(centres.shape[1])
+    torques, borne = np.zeros((len(samples), moved_by.shape[1])), np.zeros(centres.shape[:2], bool)
+    for wrench in plates:
+        moments = wrench[:, 3:] - np.cross(centres, wrench[:, :3])
+        nearest = np.argmin(np.linalg.norm(moments[..., :2], axis=2), axis=0)
+        torques += np.einsum("tk,tkj->tj", wrench, jacobians[nearest, samples])
+        borne |= same_leg[nearest].T & (wrench[:, 2] > LOADED)
+    speeds = np.linalg.norm(np.gradient(centres, axis=1), axis=2) * rate
+    planted = (centres[..., 2] < lowest[:, None] + PLANTED_HEIGHT) & (speeds < PLANTED_SPEED)
+    in_doubt = np.any(planted & ~borne, axis=0) | (not plates)
+    return torques, ~np.outer(in_doubt, moved_by.any(axis=0))

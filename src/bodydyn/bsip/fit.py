@@ -1,0 +1,155 @@
+"""One fit: its equations aligned and factored, then solved."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.bsip import solving, uncertainty
+from bodydyn.bsip.factors import FOLDS, Factors
+from bodydyn.bsip.options import Options
+from bodydyn.bsip.recording import Trial
+from bodydyn.bsip.regressor import Alignment, Regressor, Rows
+from bodydyn.bsip.restrictions import Restrictions, without_influence
+from bodydyn.bsip.result import Identification
+from bodydyn.bsip.ridge import PRIOR_SIGMA, choose_weight, ridge
+
+LONGEST_LAG = 0.25  # s
+MOST_PASSES = 8
+USUAL_INFLUENCE = 0.95
+SLIGHT_LAG = 0.01  # s, a frame of motion capture
+# A plate's zero in Fz, Mx and My looks like a standing body's mass and its centre. So those are
+# read while the plate is empty, and only count towards the uncertainty here.
+LIKE_THE_BODY = (False, False, True, True, True, False)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    x: Array
+    refits: list[Array]
+    """Without each fold."""
+    from_noise: Array
+    from_prior: Array
+
+    @property
+    def covariance(self) -> Array:
+        return self.from_noise + self.from_prior
+
+
+class Fit:
+    def __init__(
+        self,
+        regressor: Regressor,
+        trials: Sequence[Trial],
+        baselines: Sequence[Trial],
+        options: Options,
+        earlier: Identification | None,
+    ) -> None:
+        self.regressor, self.unknowns, self.options = regressor, regressor.unknowns, options
+        self._sets, self._first = ((trials, True), (baselines, False)), trials[0]
+        self._of_prior, self._known = self._prior(earlier)
+        stated = 0.0 if isinstance(options.lag, str) else options.lag
+        self.alignment, self.settled, self.lag_left = Alignment(stated), False, 0.0
+        self._holds_lag = options.lag != "fit" and (
+            options.lag != "auto" or self.unknowns.sensors.on_ground
+        )
+        for left in reversed(range(MOST_PASSES)):
+            self._factor()
+            if self.settled or not left:
+                break
+            self.alignment = self._realigned()
+        self._of_prior[self.unknowns.lag, self.unknowns.lag] = self.lag_left**2
+
+    def _prior(self, earlier: Identification | None) -> tuple[Array, Array]:
+        """The covariance of the prior's error, and which unknowns are not to be fitted."""
+        unknowns = self.unknowns
+        covariance = np.diag(PRIOR_SIGMA**2 * unknowns.has_prior)
+        known = np.zeros(unknowns.count, bool)
+        if unknowns.sensors.on_ground:
+            known[unknowns.wrench_offset] = LIKE_THE_BODY
+        links = [own.link for own in unknowns.links if earlier and own.link in earlier.links]
+        if earlier and links:
+            here = np.r_[tuple(unknowns.block(link) for link in links)]
+            there = np.add.outer([10 * earlier.links.index(link) for link in links], range(10))
+            shrink = np.linalg.inv(unknowns.scale[np.ix_(here, here)])
+            spread = earlier.covariance[np.ix_(there.ravel(), there.ravel())]
+            covariance[np.ix_(here, here)], known[here] = shrink @ spread @ shrink.T, True
+        return covariance, known
+
+    def _stretches(self) -> Iterator[tuple[Array, Rows]]:
+        """Each fold is a fifth of the trials, laid end to end, and a fifth of the baseline."""
+        for trials, loaded in self._sets:
+            done, total = 0, sum(trial.usable_at(self.alignment.lag).sum() for trial in trials)
+            for trial in trials:
+                for rows in self.regressor.rows(trial, loaded, self.alignment):
+                    yield (done + np.arange(len(rows.samples))) * FOLDS // total, rows
+                    done += len(rows.samples)
+
+    def _factor(self) -> None:
+        unknowns, options = self.unknowns, self.options
+        self.factors = Factors(unknowns, self._stretches())
+        whole = self.factors.whole
+        self.idle = without_influence(unknowns, whole, options.influence or USUAL_INFLUENCE)
+        held = self._known | (self.idle & bool(options.influence))
+        self.restrictions = Restrictions(unknowns, options, held)
+        cutoff = self._first.pace.cutoff
+        independent = self.factors.samples @ self.factors.sizes * cutoff / self._first.rate
+        self.weight = options.weight or choose_weight(
+            unknowns, self.factors, self.restrictions, independent
+        )
+        self.linear = ridge(unknowns, whole, self.weight, self.restrictions)
+        shown = float(self.linear.x[unknowns.lag].sum())
+        self._holds_lag &= options.lag != "auto" or abs(shown) < SLIGHT_LAG
+        self.lag_left = shown * self._holds_lag
+        if self._holds_lag:
+            held[unknowns.lag] = True
+            self.restrictions = Restrictions(unknowns, options, held)
+            self.linear = ridge(unknowns, whole, self.weight, self.restrictions)
+
+        x = self.linear.x
+        first_scaling = options.effort_scale and self.alignment.solution is None
+        self.settled = (
+            np.abs(x[unknowns.lag]).sum() < 0.04 / cutoff  # where first order is good to 0.3 %
+            and np.abs(x[unknowns.effort_scales]).max(initial=0.0) < 0.003
+            and not first_scaling
+        )
+
+    def _realigned(self) -> Alignment:
+        unknowns, x = self.unknowns, self.linear.x
+        lag = np.clip(self.alignment.lag + x[unknowns.lag].sum(), -LONGEST_LAG, LONGEST_LAG)
+        alignment = replace(self.alignment, lag=float(lag))
+        if self.options.effort_scale:
+            scales = alignment.effort_scales * np.clip(1 + x[unknowns.effort_scales], 0.2, 5)
+            alignment = replace(alignment, effort_scales=scales, solution=x)
+        return alignment
+
+    def solve(self) -> Solution:
+        unknowns, factors, restrictions = self.unknowns, self.factors, self.restrictions
+        method = self.options.method
+        x = solving.solve(unknowns, factors.whole, self.weight, restrictions, method)
+        springs = solving.springs(unknowns, x, self.weight, method)
+        refits = uncertainty.refits(factors, x, springs, restrictions)
+        return Solution(x, refits, *self.covariances(refits))
+
+    def covariances(self, refits: list[Array]) -> tuple[Array, Array]:
+        """From the noise, as the residuals of each fold's solution show it, and from the prior."""
+        scatter = uncertainty.scatter_of_gradient(
+            self.factors, self._stretches(), refits, 2 * self._first.rate / self._first.pace.cutoff
+        )
+        return uncertainty.covariances(
+            self.linear, self.factors.whole, scatter, self._of_prior, self.restrictions
+        )
+
+    def payload_costs(self) -> Array:
+        """The mean squared residual and penalty with each of the payloads alone."""
+        unknowns, costs = self.unknowns, []
+        for first in range(unknowns.of_payloads.start, unknowns.of_payloads.stop, 10):
+            held = self._known.copy()
+            held[unknowns.of_payloads], held[first : first + 10] = True, False
+            restrictions = Restrictions(unknowns, self.options, held)
+            x = ridge(unknowns, self.factors.whole, self.weight, restrictions).x
+            # So that a mass on a long lever from the next link ranks below the link itself.
+            penalty = 0.5 * self.weight * np.sum(x[unknowns.has_prior] ** 2)
+            costs.append(np.sum((self.factors.whole @ np.append(x, -1.0)) ** 2) + penalty)
+        return np.array(costs)

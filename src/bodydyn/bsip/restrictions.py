@@ -1,0 +1,88 @@
+"""Linear equalities on the unknowns: what is known, what is mirrored, and what is left alone."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import null_space
+
+from bodydyn.arrays import Array
+from bodydyn.bsip.options import Options
+from bodydyn.bsip.unknowns import Unknowns
+from bodydyn.errors import InputError
+from bodydyn.model import inertia
+from bodydyn.model.pose import inverse
+
+_SIDE = re.compile(r"left|Left|LEFT|(?<![A-Za-z])l(?![a-z])|(?<![A-Z])L(?![a-z])|^L(?=[A-Z])")
+_OTHER = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
+
+
+class Restrictions:
+    """x is zero where `held`, and matrix @ x = values. So x = origin + free @ anything."""
+
+    def __init__(self, unknowns: Unknowns, options: Options, held: Array) -> None:
+        self.held = held
+        rows = [*_masses(unknowns, options), *(_mirrored(unknowns) if options.symmetric else ())]
+        self.matrix = np.reshape([row for row, _ in rows], (-1, unknowns.count))
+        lengths = np.linalg.norm(self.matrix, axis=1)
+        self.matrix, self.values = self.matrix / lengths[:, None], [v for _, v in rows] / lengths
+        self.origin, self.free = np.zeros(unknowns.count), np.eye(unknowns.count)[:, ~held]
+        if rows:
+            reduced = self.matrix[:, ~held]
+            self.origin[~held] = np.linalg.lstsq(reduced, self.values, rcond=1e-9)[0]
+            self.free = self.free @ null_space(reduced, 1e-9)
+        if np.abs(self.matrix @ self.origin - self.values).max(initial=0) > 1e-6:
+            raise InputError(
+                "The symmetry or the masses given contradict the parameters that are held, by "
+                "the rule of influence or by an earlier result. Leave one of them out."
+            )
+
+
+def without_influence(unknowns: Unknowns, factor: Array, share: float) -> Array:
+    """The links' unknowns beyond those whose columns make up `share` of the summed lengths."""
+    lengths = np.linalg.norm(factor[:, unknowns.of_links], axis=0)
+    order = np.argsort(-lengths)
+    idle = np.zeros(unknowns.count, bool)
+    idle[order] = np.cumsum(lengths[order]) - lengths[order] > share * lengths.sum()
+    return idle
+
+
+def _masses(unknowns: Unknowns, options: Options) -> Iterator[tuple[Array, float]]:
+    if options.payload_mass and not unknowns.payloads:
+        raise InputError("A payload's mass needs a baseline, or the link that carries it.")
+    for block, mass in (
+        (unknowns.of_links, options.total_mass),
+        (unknowns.of_payloads, options.payload_mass),
+    ):
+        if mass:
+            row = np.zeros(unknowns.count)
+            row[unknowns.of_segments] = unknowns.scale[block][::10].sum(axis=0)
+            yield row, mass - unknowns.prior[block][::10].sum()
+
+
+def _mirrored(unknowns: Unknowns) -> Iterator[tuple[Array, float]]:
+    links = {segment.link: segment for segment in unknowns.links}
+    pairs = {
+        link: other
+        for link in links
+        for side in _SIDE.finditer(link)
+        if (other := link[: side.start()] + _OTHER[side[0]] + link[side.end() :]) in links
+    }
+    if not pairs:
+        raise InputError("No two links are named as left and right, such as thigh_l and thigh_r.")
+    skeleton = unknowns.skeleton
+    poses = skeleton.poses(skeleton.neutral[None], None, [skeleton.root, *pairs, *pairs.values()])
+    lefts, rights = np.split(inverse(poses[0]) @ poses[1:, 0], 2)
+    across = np.argmax(np.abs(lefts - rights)[:, :3, 3].sum(axis=0))
+    mirror = np.eye(4)
+    mirror[across, across] = -1.0
+    for (left, right), at_left, at_right in zip(pairs.items(), lefts, rights):
+        flip = inverse(at_left) @ mirror @ at_right
+        if np.linalg.norm(flip[:3, 3]) < 0.05:  # one limb was measured a little longer
+            flip[:3, 3] = 0.0
+        mapping = np.linalg.solve(links[left].scale, inertia.frame_map(flip))
+        rows = np.zeros((10, unknowns.count))
+        rows[:, unknowns.block(left)] = np.eye(10)
+        rows[:, unknowns.block(right)] = -mapping @ links[right].scale
+        own = np.linalg.solve(links[left].scale, links[left].prior)
+        yield from zip(rows, mapping @ links[right].prior - own)

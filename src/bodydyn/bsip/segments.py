@@ -1,0 +1,99 @@
+"""A rigid segment's ten unknowns, and the wrench that each of them accounts for.
+
+A link's pseudo-inertia is root (I + X) rootᵀ, where root rootᵀ is its prior and X is symmetric,
+with ten coordinates. They are the relative changes of its mass, its centre and its spread. In them
+the distance of Lee, Wensing and Park (2020) has no units, and is half their squared length near
+the prior.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.model import inertia
+from bodydyn.model.pose import cross
+
+_PAIRS = list(zip(*np.triu_indices(4)))
+NAMES = ("xx", "xy", "xz", "cx", "yy", "yz", "cy", "zz", "cz", "m")
+STATIC = np.array([j == 3 for _, j in _PAIRS])
+"""The coordinates that gravity alone shows."""
+IDENTITY = np.array([float(i == j) for i, j in _PAIRS])
+PAYLOAD_RADIUS = 0.1  # m; with the body's own mass, the loose scale of a payload's prior
+
+
+def _symmetric_basis() -> Array:
+    basis = np.zeros((10, 4, 4))
+    for matrix, (i, j) in zip(basis, _PAIRS):
+        matrix[i, j] = matrix[j, i] = 1.0 if i == j else np.sqrt(0.5)
+    return basis
+
+
+BASIS = _symmetric_basis()
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """A link, or a payload fixed to one, whose prior is nothing."""
+
+    link: str
+    prior: Array
+    root: Array
+
+    @classmethod
+    def of_link(cls, link: str, stated: Array) -> "Segment":
+        prior = inertia.made_possible(stated)
+        return cls(link, prior, inertia.square_root(prior))
+
+    @classmethod
+    def of_payload(cls, link: str, body_mass: float) -> "Segment":
+        return cls(link, np.zeros(10), np.sqrt(body_mass) * np.diag([PAYLOAD_RADIUS] * 3 + [1.0]))
+
+    @property
+    def scale(self) -> Array:
+        """10×10, from its unknowns to its parameters in the link's frame."""
+        return inertia.from_pseudo(self.root @ BASIS @ self.root.T).T
+
+
+def roots_of(segments: Sequence[Segment]) -> Array:
+    return np.array([segment.root for segment in segments])
+
+
+def felt(poses: Array, accelerations: Array, gravity: float) -> tuple[Array, Array]:
+    """The top three rows of poses, and of their accelerations against gravity."""
+    against = accelerations[..., :3, :].copy()
+    against[..., 2, 3] += gravity
+    return poses[..., :3, :], against
+
+
+def link_wrenches(frames: Array, accelerations: Array, pseudo: Array) -> Array:
+    """(links, samples, 6) at the world's origin, that move (links, 4, 4) pseudo-inertias so."""
+    pushes = accelerations @ pseudo[:, None]
+    moments = cross(frames.swapaxes(-1, -2), pushes.swapaxes(-1, -2)).sum(axis=-2)
+    return np.concatenate([pushes[..., 3], moments], axis=-1)
+
+
+def unit_wrenches(frames: Array, accelerations: Array, roots: Array) -> Array:
+    """(segments, 10, 6, samples): the same for one unit of each unknown.
+
+    Time comes last, where the filter and the factorisation read fastest.
+    """
+    count, samples = frames.shape[:2]
+
+    def by_column(values: Array) -> Array:
+        scaled = values.reshape(count, -1, 4) @ roots
+        return np.ascontiguousarray(scaled.reshape(count, samples, 3, 4).transpose(3, 2, 0, 1))
+
+    t, a, weights = by_column(frames), by_column(accelerations), roots[:, 3, 3, None]
+    wrenches = np.zeros((count, 10, 6, samples))
+    for k, (i, j) in enumerate(_PAIRS):
+        share = BASIS[k, i, j]
+        for axis, (u, v) in enumerate(((1, 2), (2, 0), (0, 1))):
+            moment = t[i, u] * a[j, v] - t[i, v] * a[j, u]
+            if i != j:
+                moment += t[j, u] * a[i, v] - t[j, v] * a[i, u]
+            wrenches[:, k, 3 + axis] = share * moment
+            if j == 3:
+                wrenches[:, k, axis] = share * weights * a[i, axis]
+    return wrenches

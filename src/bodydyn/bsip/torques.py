@@ -1,0 +1,58 @@
+"""Joint torques by inverse dynamics, under the prior and under the result."""
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.bsip.contacts import ground_torques, zeroed
+from bodydyn.bsip.recording import Pace, Recording, is_floating, prepare
+from bodydyn.bsip.regressor import CHUNK
+from bodydyn.bsip.result import Identification
+from bodydyn.bsip.segments import felt, link_wrenches
+from bodydyn.model import inertia
+from bodydyn.model.body import Body
+from bodydyn.model.skeleton import Skeleton, as_skeleton
+from bodydyn.signals.filtering import curvature, low_pass
+from bodydyn.signals.series import Series
+
+
+def joint_torques(
+    body: Body | Skeleton, result: Identification, recording: Recording, cutoff: float | None = None
+) -> tuple[Series, Series]:
+    """Under `body` as it is, and as identified; without friction.
+
+    A leg's torques are NaN while a foot is on the ground without a plate of its own.
+    """
+    skeleton = as_skeleton(body)
+    floating = is_floating(skeleton, [recording])
+    on_ground = floating and recording.wrench is not None and recording.wrench_link is None
+    recording = zeroed(recording) if on_ground else recording
+    trial = prepare(recording, len(skeleton.joints), Pace.of(floating, cutoff), on_ground)
+    plates = trial.plates or list(trial.signals.values()) if on_ground else []
+
+    found = {**skeleton.link_parameters, **dict(zip(result.links, result.parameters))}
+    models = [
+        np.array([inertia.to_pseudo(model.get(link, np.zeros(10))) for link in found])
+        for model in (skeleton.link_parameters, found)
+    ]
+    torques = np.empty((len(trial.times), 2, len(skeleton.joints)))
+    known = np.ones((len(trial.times), len(skeleton.joints)), bool)
+    for first in range(0, len(trial.times), CHUNK):
+        window = slice(max(first - 8, 0), first + CHUNK + 8)  # for the differences
+        state = trial.positions[window], None if trial.base is None else trial.base[window]
+        poses, jacobians = skeleton.poses(*state, [*found]), skeleton.jacobians(*state, [*found])
+        motion = felt(poses, curvature(poses, trial.rate, axis=1), skeleton.gravity)
+        wrenches = np.array([link_wrenches(*motion, pseudo) for pseudo in models])
+        both: Array = np.einsum("mstk,stkj->tmj", wrenches, jacobians)
+        own = slice(first - window.start, first - window.start + CHUNK)
+        if floating:
+            centres = np.einsum("stij,sj->sti", motion[0], models[1][:, 3] / models[1][:, 3, 3:])
+            loads = [
+                plate.at(trial.times[window] + np.nan_to_num(result.wrench_lag)) for plate in plates
+            ]
+            from_ground, determined = ground_torques(centres, jacobians, loads, trial.rate)
+            both -= from_ground[:, None]
+            known[first : first + CHUNK] = determined[own]
+        torques[first : first + CHUNK] = both[own]
+    torques = np.where(known[:, None], low_pass(torques, trial.rate, trial.pace.cutoff), np.nan)
+    prior, identified = (Series(trial.times, torques[:, m]).where(trial.usable) for m in (0, 1))
+    return prior, identified

@@ -1,0 +1,60 @@
+"""How far the solution may be off: by the noise, and by what it keeps of the prior."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.bsip.factors import FOLDS, Factors
+from bodydyn.bsip.regressor import Rows
+from bodydyn.bsip.restrictions import Restrictions
+from bodydyn.bsip.ridge import Ridge
+
+WINDOWS = 30  # over all the data, unless that makes them too short
+
+
+def refits(factors: Factors, x: Array, springs: Array, restrictions: Restrictions) -> list[Array]:
+    """The solution without each fold, by one Newton step from `x`."""
+    return [
+        x
+        + Ridge(factors.without(f), springs, restrictions).respond(
+            factors.folds[f][:, :-1].T @ (factors.folds[f] @ np.append(x, -1.0))
+        )
+        for f in range(FOLDS)
+    ]
+
+
+def scatter_of_gradient(
+    factors: Factors, stretches: Iterable[tuple[Array, Rows]], solutions: list[Array], least: float
+) -> Array:
+    """The covariance of columnsᵀ @ noise, from the residuals of left-out folds.
+
+    Residuals are correlated in time, and more so at the frequencies that some unknowns live on.
+    So the product is summed within overlapping windows of at least `least` samples, which are
+    then taken as independent.
+    """
+    total = factors.samples.max()
+    hop = max(total / WINDOWS, least)
+    sums, done = np.zeros((int(total / hop) + 2, len(solutions[0]))), 0
+    weights = np.repeat(factors.weights**2, factors.sizes)[:, None]
+    for folds, rows in stretches:
+        residuals = sum((folds == f) * rows.residuals(solutions[f]) for f in np.unique(folds))
+        products = np.einsum("uct,ct->tu", rows.columns[:-1], weights * residuals)
+        places = (done + np.arange(len(folds))) / hop
+        distances = np.minimum(np.abs(places - np.arange(len(sums))[:, None]), 1.0)
+        sums += np.cos(0.5 * np.pi * distances) @ products  # its squares add up to one
+        done += len(folds)
+    return sums.T @ sums
+
+
+def covariances(
+    linear: Ridge, factor: Array, scatter: Array, of_prior: Array, restrictions: Restrictions
+) -> tuple[Array, Array]:
+    """Of the unknowns: the noise's share, and that of the prior's error which the data leave."""
+    tied = restrictions.matrix @ of_prior
+    if len(tied):
+        of_prior = of_prior - tied.T @ np.linalg.pinv(tied @ restrictions.matrix.T) @ tied
+    columns, identity = factor[:, :-1], np.eye(len(scatter))
+    left = identity - linear.respond(columns.T) @ columns
+    gain = linear.respond(identity)
+    return gain @ scatter @ gain, left @ of_prior @ left.T

@@ -1,0 +1,47 @@
+"""Joint coordinates in OpenSim's .mot and .sto files."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.errors import InputError
+from bodydyn.formats.plain_csv import is_time
+from bodydyn.formats.recording import SensorRecording
+from bodydyn.formats.table import Text, checked_times
+from bodydyn.signals.series import Series
+
+_STATE = re.compile(r"(?:.*/)?([^/]+)/value")  # a states file has each coordinate's whole path
+
+
+def read_coordinates(text: Text, joints: Sequence[str], sliding: Array) -> SensorRecording | None:
+    """Those of `joints` that it has, or None. Only the model knows which are angles."""
+    header = text.find(lambda cells: is_time(cells[0]))
+    if header is None:
+        return None
+    names = [_STATE.sub(r"\1", name).casefold() for name in header.names]
+    found = [j for j, joint in enumerate(joints) if joint.casefold() in names[1:]]
+    if not found:
+        return None
+    for j in found:
+        if names.count(joints[j].casefold()) > 1:
+            raise InputError(f"'{text.path}' has the column '{joints[j]}' twice; keep one.")
+    values = text.numbers(header, [0, *(names.index(joints[j].casefold()) for j in found)])
+    radians = np.pi / 180 if _in_degrees(text, header.line) else 1.0
+    positions = values[:, 1:] * np.where(sliding[found], 1.0, radians)
+    return SensorRecording(
+        joints=[joints[j] for j in found],
+        joint_signals={"position": Series(checked_times(values[:, 0], text.path), positions)},
+    )
+
+
+def _in_degrees(text: Text, header_line: int) -> bool:
+    above = "\n".join(text.lines[:header_line]).lower()
+    stated = re.search(r"indegrees\s*=\s*(yes|no)", above)
+    if stated := stated or re.search(r"angles are in (degrees|radians)", above):
+        return stated[1] in ("yes", "degrees")
+    raise InputError(
+        f"'{text.path}' does not say whether its angles are degrees. Add the line inDegrees=yes "
+        "or inDegrees=no above its header."
+    )

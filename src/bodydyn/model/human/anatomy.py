@@ -1,0 +1,202 @@
+"""The human's joints, shapes and inertia. Standing at zero, every frame has x forward and z up."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.errors import InputError, unknown
+from bodydyn.model import inertia
+from bodydyn.model.human import tables
+from bodydyn.model.markers import PREFIX
+from bodydyn.model.pose import from_xyz_rpy
+from bodydyn.model.urdf_writer import Shape, UrdfWriter
+
+NAME = "bodydyn_human"
+SIDES = {"left": 1.0, "right": -1.0}
+TRUNK = ("pelvis", "abdomen", "thorax", "head")
+LIMBS = ("upper_arm", "forearm", "hand", "thigh", "shank", "foot")
+SEGMENTS = [*TRUNK, *(f"{side}_{kind}" for side in SIDES for kind in LIMBS)]
+STANDING = {f"{side}_shoulder_abduction": 0.25 for side in SIDES}
+"""At ease, with the hands clear of the thighs."""
+HEEL = 0.22  # of the foot's length, behind the ankle
+THINNEST = 0.005  # m; some of the tables' segments are flatter than any real body
+
+# To each segment from its parent, for the left side: the joint, its axis, its range in degrees,
+# and a comfortable speed in rad/s and effort in N·m per kg of the body.
+_X, _Y, _Z = np.eye(3)
+_JOINTS = {
+    "abdomen": (
+        ("lumbar_flexion", _Y, -30, 50, 2, 3),
+        ("lumbar_bending", _X, -25, 25, 2, 2),
+        ("lumbar_rotation", _Z, -20, 20, 2, 1),
+    ),
+    "thorax": (
+        ("thoracic_flexion", _Y, -25, 40, 2, 2),
+        ("thoracic_bending", _X, -25, 25, 2, 1.5),
+        ("thoracic_rotation", _Z, -35, 35, 2, 1),
+    ),
+    "head": (
+        ("neck_flexion", _Y, -50, 50, 2, 0.3),
+        ("neck_bending", _X, -40, 40, 2, 0.3),
+        ("neck_rotation", _Z, -70, 70, 3, 0.15),
+    ),
+    "upper_arm": (
+        ("shoulder_flexion", -_Y, -60, 180, 4, 0.8),
+        ("shoulder_abduction", _X, -30, 150, 4, 0.7),
+        ("shoulder_rotation", -_Z, -90, 90, 4, 0.4),
+    ),
+    "forearm": (("elbow_flexion", -_Y, -10, 150, 4, 0.7), ("pronation", -_Z, -90, 90, 5, 0.1)),
+    "hand": (("wrist_flexion", -_X, -70, 75, 4, 0.15), ("wrist_deviation", -_Y, -35, 25, 4, 0.1)),
+    "thigh": (
+        ("hip_flexion", -_Y, -30, 130, 3, 3),
+        ("hip_adduction", -_X, -50, 30, 3, 2),
+        ("hip_rotation", -_Z, -45, 45, 3, 0.8),
+    ),
+    "shank": (("knee_flexion", _Y, -10, 150, 3, 3),),
+    "foot": (("ankle_flexion", -_Y, -55, 45, 3, 2), ("ankle_inversion", -_X, -25, 35, 3, 0.7)),
+}
+
+
+@dataclass(frozen=True)
+class Person:
+    sex: str
+    """"female" or "male"."""
+    height: float
+    mass: float
+    table: str = "de_leva"
+    """Or "dumas"."""
+
+    def __post_init__(self) -> None:
+        if self.sex not in tables.SEXES:
+            raise unknown("table for the sex", self.sex, tables.SEXES)
+        if self.table not in tables.TABLES:
+            raise unknown("table", self.table, tables.TABLES)
+        if not (0.5 <= self.height <= 2.8 and 5 <= self.mass <= 500):
+            raise InputError("Give a height of 0.5 to 2.8 m, and a mass of 5 to 500 kg.")
+
+    @property
+    def column(self) -> int:
+        return tables.SEXES.index(self.sex)
+
+    def dimensions(self) -> dict[str, float]:
+        """m, in the tables' proportions. Those that make up the stature add up to it."""
+        own = {name: pair[self.column] for name, pair in tables.LENGTHS.items()}
+        stacked = sum(own[name] for name in (*TRUNK, "thigh", "shank", "ankle_height"))
+        return {name: self.height * length / stacked for name, length in own.items()}
+
+
+def make_human(
+    person: Person,
+    dimensions: Mapping[str, float] | None = None,
+    markers: Mapping[str, tuple[str, Array]] | None = None,
+) -> str:
+    """Its root is the pelvis, between the hips. A marker is a segment and a place on it."""
+    sizes = {**person.dimensions(), **(dimensions or {})}
+    writer, parameters = UrdfWriter(NAME), _parameters(person, sizes)
+    writer.link("pelvis", parameters["pelvis"], _shapes(sizes)["pelvis"])
+    for side, kind, parent, origin in _chain(sizes):
+        prefix, mirror = f"{side}_" * bool(side), np.diag([1, SIDES.get(side, 1.0), 1, 1])
+        for number, (joint, axis, lower, upper, speed, effort) in enumerate(_JOINTS[kind], 1):
+            if number < len(_JOINTS[kind]):
+                writer.link(child := f"{prefix}{joint}_link")
+            else:
+                own = inertia.frame_map(mirror) @ parameters[kind]
+                writer.link(child := prefix + kind, own, _shapes(sizes)[kind])
+            turning = np.linalg.det(mirror) * mirror[:3, :3] @ axis + 0.0
+            limits = (*np.radians([lower, upper]), speed, effort * person.mass)
+            pose = from_xyz_rpy([*mirror[:3, :3] @ origin * (number == 1), 0, 0, 0])
+            writer.joint(prefix + joint, "revolute", parent, child, pose, turning, limits)
+            parent = child
+    for label, (segment, place) in (markers or {}).items():
+        writer.link(link := PREFIX + label)
+        writer.joint(f"{link}_mount", "fixed", segment, link, from_xyz_rpy([*place, 0, 0, 0]))
+    return writer.text()
+
+
+def hip_offset(sizes: Mapping[str, float]) -> Array:
+    """The left hip's centre from between the anterior iliac spines, by Harrington (2007)."""
+    width, depth = sizes["pelvis_width"], sizes["pelvis_depth"]
+    return np.array([-0.24 * depth - 0.0099, 0.33 * width + 0.0073, -0.30 * width - 0.0109])
+
+
+def _chain(sizes: Mapping[str, float]) -> Iterator[tuple[str, str, str, Array]]:
+    """Each segment's side, kind, parent, and place on that parent as if on the left."""
+    for parent, kind in pairwise(TRUNK):
+        yield "", kind, parent, sizes[parent] * _Z
+    for side in SIDES:
+        shoulder = np.array([0, sizes["shoulder_width"] / 2, sizes["shoulder_height"]])
+        for limb, parent, origin in (
+            (LIMBS[:3], "thorax", shoulder),
+            (LIMBS[3:], "pelvis", hip_offset(sizes) * _Y),
+        ):
+            for kind in limb:
+                yield side, kind, parent, origin
+                parent, origin = f"{side}_{kind}", -sizes[kind] * _Z
+
+
+def _shapes(sizes: Mapping[str, float]) -> dict[str, Shape]:
+    chest, depth, foot = 0.72 * sizes["shoulder_width"], sizes["pelvis_depth"], sizes["foot"]
+    hips, ankle = 1.25 * sizes["pelvis_width"], sizes["ankle_height"]
+
+    def limb(kind: str, radius: float, first: float, last: float) -> Shape:
+        length = sizes[kind]
+        return "cylinder", (radius, (last - first) * length), (0, 0, -(first + last) / 2 * length)
+
+    def trunk(kind: str, width: float, share: float = 1.0) -> Shape:
+        return "box", (depth, width, share * sizes[kind]), (0, 0, share * sizes[kind] / 2)
+
+    return {
+        "pelvis": trunk("pelvis", hips),
+        "abdomen": trunk("abdomen", chest),
+        "thorax": trunk("thorax", chest, 0.9),
+        "head": ("sphere", (0.42 * sizes["head"],), (0, 0, 0.58 * sizes["head"])),
+        "upper_arm": limb("upper_arm", 0.47 * sizes["elbow_width"], 0, 1),
+        "forearm": limb("forearm", 0.47 * sizes["wrist_width"], 0, 1),
+        "hand": ("box", (sizes["hand"], 0.03, 2 * sizes["hand"]), (0, 0, -sizes["hand"])),
+        "thigh": limb("thigh", 0.78 * hip_offset(sizes)[1], 0, 1),
+        "shank": limb("shank", 0.5 * sizes["ankle_width"], 0, 1),
+        "foot": ("box", (foot, 0.36 * foot, ankle), ((0.5 - HEEL) * foot, 0, -ankle / 2)),
+    }
+
+
+def _parameters(person: Person, sizes: Mapping[str, float]) -> dict[str, Array]:
+    """Of the trunk's segments and the left limbs, scaled to add up to the person's mass."""
+    found = {kind: _de_leva(kind, person.column, sizes) for kind in (*TRUNK, *LIMBS)}
+    if person.table == "dumas":
+        share = tables.DUMAS_TORSO[person.column] / 100 / (found["abdomen"] + found["thorax"])[0]
+        found = {kind: share * found[kind] for kind in ("abdomen", "thorax")}
+        found |= {kind: _dumas(kind, person.column, sizes) for kind in tables.DUMAS}
+    total = sum(own[0] * (2 if kind in LIMBS else 1) for kind, own in found.items())
+    return {
+        kind: inertia.made_possible(own * person.mass / total, THINNEST)
+        for kind, own in found.items()
+    }
+
+
+def _de_leva(kind: str, column: int, sizes: Mapping[str, float]) -> Array:
+    (mass, share, *radii), length = tables.DE_LEVA[kind][column], sizes[kind]
+    centre = length * (float(kind in TRUNK) - share) * _Z
+    if kind == "foot":
+        centre, radii = (
+            np.array([(share - HEEL) * length, 0, -sizes["ankle_height"] / 2]),
+            radii[::-1],
+        )
+    tensor = mass * np.diag(np.square(radii)) * length**2
+    return inertia.from_central(mass, from_xyz_rpy([*centre, 0, 0, 0]), tensor)
+
+
+def _dumas(kind: str, column: int, sizes: Mapping[str, float]) -> Array:
+    row = np.array(tables.DUMAS[kind][column]) / 100
+    length = sizes[kind] * tables.DUMAS_LENGTHS.get(kind, (1.0, 1.0))[column]
+    xx, yy, zz, xy, xz, yz = row[0] * length**2 * row[4:] * np.abs(row[4:])
+    centre = length * (row[1:4] + _Y * (kind == "pelvis"))  # his pelvis starts above the hips
+    own = inertia.from_central(
+        row[0],
+        from_xyz_rpy([*centre, 0, 0, 0]),
+        np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]),
+    )
+    # His z points outward on the right, as our y does on the left.
+    return inertia.frame_map(np.eye(4)[[0, 2, 1, 3]]) @ own

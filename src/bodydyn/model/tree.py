@@ -1,0 +1,107 @@
+"""Kinematics of a `Body` for many samples at once, as a product of exponentials."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pinocchio as pin
+
+from bodydyn.arrays import Array
+from bodydyn.model import urdf
+from bodydyn.model.body import GRAVITY, Body
+from bodydyn.model.pose import cross, skew
+
+
+class Tree:
+    """A `Body` as a `Skeleton`.
+
+    Its carriers are the root and what each moving joint moves. A carrier's displacement takes its
+    links from where they are at zero, with the root at the origin, to where they are now.
+    """
+
+    floating, gravity, upright = False, GRAVITY, np.eye(3)
+
+    def __init__(self, body: Body) -> None:
+        self.body, self.joints, self.links = body, body.joints, body.links
+        self.link_parameters, self.root = body.link_parameters, body.links[0]
+        self.neutral = np.zeros(len(body.joints))
+        model, data = body.model, body.model.createData()
+        q = body.configuration(self.neutral)
+        q[:7] = pin.neutral(model)[:7]
+        self._screws = np.array(pin.computeJointJacobians(model, data, q)).T[6:]
+        pin.updateFramePlacements(model, data)
+        self._at_zero = {link: data.oMf[body.frame_id(link)].homogeneous for link in self.links}
+        self._carrier = {link: body.frame(link).parentJoint - 1 for link in self.links}
+        self._parents = [parent - 1 for parent in list(model.parents)[2:]]
+        self.coupling = body.coupling[6:]
+        """From the joints to the moving joints, which include those that mimic."""
+
+        self._moves = np.zeros((len(self._parents) + 1, len(self._parents)))
+        for joint, parent in enumerate(self._parents):
+            self._moves[joint + 1] = self._moves[parent]
+            self._moves[joint + 1, joint] = 1.0
+        self._slides: Array = np.linalg.norm(self._screws[:, 3:], axis=1) == 0
+        self.sliding = np.array([self._slides[model.getJointId(j) - 2] for j in self.joints])
+        twists = np.zeros((len(self._screws), 4, 4))
+        twists[:, :3, :3] = [skew(screw[3:]) for screw in self._screws]
+        twists[:, :3, 3] = self._screws[:, :3]
+        powers = np.broadcast_to(np.eye(4), twists.shape), twists, twists @ twists
+        self._series = np.stack(powers, axis=1).reshape(-1, 3, 16)
+
+    def displacements(self, positions: Array, base: Array | None = None) -> Array:
+        """(carriers, samples, 4, 4). `base` is the root's pose, by default the body's own."""
+        angles = self.coupling @ positions.T
+        terms = np.stack([np.ones_like(angles), np.sin(angles), 1 - np.cos(angles)], axis=2)
+        terms[self._slides, :, 1] = angles[self._slides]
+        steps = (terms @ self._series).reshape(*angles.shape, 4, 4)
+        moved = np.empty((len(steps) + 1, len(positions), 4, 4))
+        moved[0] = self.body.base_pose if base is None else base
+        for joint, parent in enumerate(self._parents):
+            np.matmul(moved[parent], steps[joint], out=moved[joint + 1])
+        return moved
+
+    def carriers(self, links: Sequence[str]) -> list[int]:
+        for link in set(links) - self._carrier.keys():
+            self.body.frame_id(link)
+        return [self._carrier[link] for link in links]
+
+    def placed(self, displacements: Array, links: Sequence[str]) -> Array:
+        """(links, samples, 4, 4)."""
+        own = displacements[self.carriers(links)]
+        at_zero = np.reshape([self._at_zero[link] for link in links], (-1, 4, 4))
+        return (own.reshape(len(links), 4 * own.shape[1], 4) @ at_zero).reshape(own.shape)
+
+    def screws(self, displacements: Array) -> Array:
+        """(moving joints, samples, 6): each one's twist at the world's origin, linear first."""
+        own = displacements[1:, :, :3]
+        parts = self._screws.reshape(-1, 2, 3).transpose(0, 2, 1)
+        turned = (own[..., :3].reshape(len(own), -1, 3) @ parts).reshape(*own.shape[:3], 2)
+        axes = turned[..., 1]
+        return np.concatenate([turned[..., 0] + cross(own[..., 3], axes), axes], axis=2)
+
+    def moved_by(self, links: Sequence[str]) -> Array:
+        """(links, moving joints): 1 where the joint lies between the root and the link."""
+        return self._moves[self.carriers(links)]
+
+    def poses(self, positions: Array, base: Array | None, links: Sequence[str]) -> Array:
+        return self.placed(self.displacements(positions, base), links)
+
+    def jacobians(self, positions: Array, base: Array | None, links: Sequence[str]) -> Array:
+        screws = self.screws(self.displacements(positions, base)).transpose(1, 2, 0)
+        selections = self.moved_by(links)[:, :, None] * self.coupling
+        flat = screws.reshape(-1, screws.shape[2]) @ selections
+        return flat.reshape(len(links), len(positions), 6, -1)
+
+    def beyond(self, link: str) -> list[str]:
+        self.body.frame_id(link)
+        parents, found = urdf.parents(urdf.parse(self.body.urdf)), []
+        for candidate in self.links:
+            ancestor = candidate
+            while ancestor != link and ancestor in parents:
+                ancestor = parents[ancestor]
+            found += [candidate] * (ancestor == link)
+        return found
+
+    def rewritten(
+        self, parameters: Mapping[str, Array], friction: Mapping[str, tuple[float, float]]
+    ) -> str:
+        return urdf.rewritten(self.body.urdf, parameters, friction)

@@ -1,0 +1,53 @@
+"""Figures of a body's masses, and of many channels side by side."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bodydyn.arrays import Array
+from bodydyn.report.figures import legend_above, literal, new_figure
+from bodydyn.signals.series import Series
+
+_COLOURS = {"measured": "0.1", "prior": "C1", "identified": "C0"}
+MOST_PANELS = 48
+
+
+def compared(channels: Sequence[str], lines: Mapping[str, Series]) -> Figure:
+    """A small panel for each channel, with a line for each of `lines`."""
+    shown = channels[:MOST_PANELS]
+    columns = 3 if len(shown) <= 12 else 4
+    rows = -(-len(shown) // columns)
+    figure = new_figure(0.9 + (1.9 if columns == 3 else 1.3) * rows)
+    grid = figure.subplots(rows, columns, squeeze=False).ravel()
+    start = min(series.times[0] for series in lines.values())
+    for number, (axes, channel) in enumerate(zip(grid, shown)):
+        for name, series in lines.items():
+            width = 2.0 if name == "measured" else 1.0
+            axes.plot(
+                series.times - start, series.values[:, number], _COLOURS.get(name, "C0"), lw=width
+            )
+        axes.set_xlim(0, series.times[-1] - start)
+        axes.set_title(literal(channel), size=9)
+        axes.tick_params(labelsize=8)
+        axes.grid(alpha=0.3)
+        if number >= len(shown) - columns:
+            axes.set_xlabel("time (s)", size=9)
+    for axes in grid[len(shown) :]:
+        axes.remove()
+    if len(lines) > 1:
+        legend_above(figure, grid[0].lines, list(lines))
+    return figure
+
+
+def masses(links: Sequence[str], prior: Array, found: Array, intervals: Array) -> Figure:
+    figure = new_figure(1.4 + 0.24 * len(links))
+    axes, places = figure.subplots(), np.arange(len(links))
+    (before,) = axes.plot(prior[:, 0], places, "|", color=_COLOURS["prior"], ms=9, mew=2, zorder=3)
+    (after,) = axes.plot(found[:, 0], places, "o", color=_COLOURS["identified"], ms=4)
+    bars = axes.hlines(places, *np.maximum(intervals[:, 0], 0).T, color=_COLOURS["identified"])
+    axes.set_yticks(places, [literal(link) for link in links])
+    axes.set(xlabel="mass (kg)", ylim=(len(links) - 0.5, -0.5), xlim=(0, None))
+    axes.grid(alpha=0.3)
+    legend_above(figure, [before, after, bars], ["prior", "identified", "95 % interval"])
+    return figure

@@ -1,0 +1,1 @@
+"""Identification and exciting motions, as the command line and the node share them."""
