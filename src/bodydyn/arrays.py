@@ -1,6 +1,8 @@
 """The array type, and the check that callers' arrays go through."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from bodydyn.errors import InputError
 
 Array = NDArray[Any]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def shaped(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> Array:
@@ -43,3 +47,16 @@ def combined(values: Array, matrix: Array) -> Array:
 def rms_length(vectors: Array) -> float:
     """The root mean square of the rows' lengths."""
     return float(np.sqrt(np.mean(np.sum(vectors**2, axis=-1))))
+
+
+def single_threaded(job: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """On matrices this small, NumPy's and SciPy's separate thread pools only slow each other."""
+
+    @wraps(job)
+    def limited(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1, "blas"):
+            return job(*arguments, **keywords)
+
+    return limited

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.linalg import lapack, lstsq
+from scipy.linalg import lapack
 
 from bodydyn.arrays import Array
 from bodydyn.bsip.regressor import Rows
@@ -13,19 +13,23 @@ from bodydyn.errors import InsufficientDataError
 FOLDS = 5
 
 
-def triangular(first: Array, *others: Array) -> Array:
+def extended(factor: Array, rows: Array, triangle: int = 0) -> Array:
     """The factor of a square upper triangle with more rows below it."""
-    factor = first
-    for rows in others:
-        factor = lapack.dtpqrt(0, min(32, len(first)), factor, rows)[0]
-    return factor
+    return lapack.dtpqrt(triangle, min(16, len(factor)), factor, rows)[0]
+
+
+def merged(first: Array, *others: Array) -> Array:
+    """The factor of square upper triangles, one below the other."""
+    for other in others:
+        first = extended(first, other, len(other))
+    return first
 
 
 class Factors:
     """A factor of [columns, misfit] for each fold in time and each group of like channels.
 
     The groups are the force, the moment and each joint's torque. Each is weighed by its own
-    least-squares residual, so that units do not matter.
+    residual, so that units do not matter.
     """
 
     def __init__(self, unknowns: Unknowns, stretches: Iterable[tuple[Array, Rows]]) -> None:
@@ -41,7 +45,7 @@ class Factors:
                 part = slice(*np.searchsorted(folds, [fold, fold + 1]))
                 for g, group in enumerate(self.groups):
                     new = rows.columns[:, group, part].reshape(width, -1).T
-                    self._factors[fold][g] = triangular(self._factors[fold][g], new)
+                    self._factors[fold][g] = extended(self._factors[fold][g], new)
         if not self.samples.any():
             raise InsufficientDataError(
                 "The measured torques are all of legs, and it is not known what each foot bears. "
@@ -49,29 +53,34 @@ class Factors:
             )
 
         self.sizes = np.array([group.stop - group.start for group in self.groups])
-        self.scatter = np.array([self._least_scatter(g) for g in range(len(self.groups))])
+        self._of_joints = slice(2 * sensors.wrench, None)
+        self._of_prior = self._spread(np.zeros(unknowns.count))
+        self.weigh(self._of_prior)
+
+    def _spread(self, x: Array) -> Array:
+        return np.sqrt(self.squares([x] * FOLDS) / np.maximum(self.samples * self.sizes, 1)) + 1e-6
+
+    def scatter_of(self, x: Array) -> Array:
+        """Each group's RMS residual."""
+        # Noiseless data would stall the solver.
+        scatter = np.maximum(self._spread(x), 1e-3 * self._of_prior)
         # A joint that carries next to nothing must not outweigh the others.
-        of_joints = self.scatter[2 * sensors.wrench :]
+        of_joints = scatter[self._of_joints]
         np.maximum(of_joints, 0.05 * of_joints.max(initial=0.0), out=of_joints)
-        self.weights = 1 / (self.scatter * np.sqrt(self.samples @ self.sizes))
+        return scatter
+
+    def weigh(self, scatter: Array) -> None:
+        self.scatter = scatter
+        self.weights = 1 / (scatter * np.sqrt(self.samples @ self.sizes))
         self.folds = [
-            triangular(*(factor * w for factor, w in zip(fold, self.weights)))
-            for fold in self._factors
+            merged(*(factor * w for factor, w in zip(fold, self.weights))) for fold in self._factors
         ]
         """Weighted, so that all folds' |factor @ (x, -1)|² add up to the mean squared residual."""
-        self.whole = triangular(*self.folds)
+        self.whole = merged(*self.folds)
 
-    def _least_scatter(self, g: int) -> float:
-        factor = triangular(*(fold[g] for fold in self._factors))
-        solution = lstsq(factor[:, :-1], factor[:, -1], cond=1e-8, lapack_driver="gelsy")[0]
-        residual = np.linalg.norm(factor[:, :-1] @ solution - factor[:, -1])
-        least = 1e-3 * np.linalg.norm(factor[:, -1])  # noiseless data would stall the solver
-        return max(
-            float(max(residual, least)) / np.sqrt(self.samples[g] * self.sizes[g] or 1), 1e-6
-        )
-
-    def without(self, fold: int) -> Array:
-        return triangular(*(factor for f, factor in enumerate(self.folds) if f != fold))
+    def without(self) -> list[Array]:
+        """The whole but for each fold."""
+        return [merged(*self.folds[:f], *self.folds[f + 1 :]) for f in range(FOLDS)]
 
     def squares(self, solutions: list[Array]) -> Array:
         """Per group, the summed squares of the residual, with one solution for each fold."""

@@ -75,7 +75,10 @@ def findings(
         coulomb=by_joint(coulomb),
         torque_offset=by_joint(x[unknowns.torque_offsets]),
         wrench_lag=lag,
-        lag_left=fit.lag_left,
+        lag_left=float(fit.left[unknowns.lag].sum()),
+        offset_left=unknowns.zero_scale @ fit.left[unknowns.wrench_offset]
+        if sensors.wrench
+        else np.full(6, np.nan),
         prior_error=errors[0],
         held_out_error=errors[1],
         payload=_payload(fit, solution, not has_baseline, ranking),

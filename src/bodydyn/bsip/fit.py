@@ -13,15 +13,13 @@ from bodydyn.bsip.recording import Trial
 from bodydyn.bsip.regressor import Alignment, Regressor, Rows
 from bodydyn.bsip.restrictions import Restrictions, without_influence
 from bodydyn.bsip.result import Identification
-from bodydyn.bsip.ridge import PRIOR_SIGMA, choose_weight, ridge
+from bodydyn.bsip.ridge import PRIOR_SIGMA, choose_weight, least_weight, ridge, weigh_channels
 
 LONGEST_LAG = 0.25  # s
 MOST_PASSES = 8
 USUAL_INFLUENCE = 0.95
 SLIGHT_LAG = 0.01  # s, a frame of motion capture
-# A plate's zero in Fz, Mx and My looks like a standing body's mass and its centre. So those are
-# read while the plate is empty, and only count towards the uncertainty here.
-LIKE_THE_BODY = (False, False, True, True, True, False)
+SLIGHT_OFFSET = 1.0  # as an unknown: a hundredth of the weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +48,20 @@ class Fit:
         self._sets, self._first = ((trials, True), (baselines, False)), trials[0]
         self._of_prior, self._known = self._prior(earlier)
         stated = 0.0 if isinstance(options.lag, str) else options.lag
-        self.alignment, self.settled, self.lag_left = Alignment(stated), False, 0.0
-        self._holds_lag = options.lag != "fit" and (
-            options.lag != "auto" or self.unknowns.sensors.on_ground
-        )
+        self.alignment, self.settled = Alignment(stated), False
+        self._slight = np.zeros(self.unknowns.count)
+        """How far each may go and only be reported; see `Options.lag`."""
+        if self.unknowns.sensors.on_ground and options.lag == "auto":
+            self._slight[self.unknowns.wrench_offset] = SLIGHT_OFFSET
+            self._slight[self.unknowns.lag] = SLIGHT_LAG
+        elif not isinstance(options.lag, str):
+            self._slight[self.unknowns.lag] = np.inf
         for left in reversed(range(MOST_PASSES)):
             self._factor()
             if self.settled or not left:
                 break
             self.alignment = self._realigned()
-        self._of_prior[self.unknowns.lag, self.unknowns.lag] = self.lag_left**2
+        np.fill_diagonal(self._of_prior, np.maximum(np.diag(self._of_prior), self.left**2))
 
     def _prior(self, earlier: Identification | None) -> tuple[Array, Array]:
         """The covariance of the prior's error, and which unknowns are not to be fitted."""
@@ -67,7 +69,9 @@ class Fit:
         covariance = np.diag(PRIOR_SIGMA**2 * unknowns.has_prior)
         known = np.zeros(unknowns.count, bool)
         if unknowns.sensors.on_ground:
-            known[unknowns.wrench_offset] = LIKE_THE_BODY
+            # A zero in Fz, Mx or My looks like the body's mass and centre. So those are read while
+            # a plate is empty, and here they only count towards the uncertainty.
+            known[unknowns.wrench_offset][2:5] = True
         links = [own.link for own in unknowns.links if earlier and own.link in earlier.links]
         if earlier and links:
             here = np.r_[tuple(unknowns.block(link) for link in links)]
@@ -89,22 +93,19 @@ class Fit:
     def _factor(self) -> None:
         unknowns, options = self.unknowns, self.options
         self.factors = Factors(unknowns, self._stretches())
-        whole = self.factors.whole
+        factors, cutoff = self.factors, self._first.pace.cutoff
+        least = least_weight(factors.samples @ factors.sizes * cutoff / self._first.rate)
+        weigh_channels(unknowns, factors, least, Restrictions(unknowns, options, self._known))
+        whole = factors.whole
         self.idle = without_influence(unknowns, whole, options.influence or USUAL_INFLUENCE)
         held = self._known | (self.idle & bool(options.influence))
         self.restrictions = Restrictions(unknowns, options, held)
-        cutoff = self._first.pace.cutoff
-        independent = self.factors.samples @ self.factors.sizes * cutoff / self._first.rate
-        self.weight = options.weight or choose_weight(
-            unknowns, self.factors, self.restrictions, independent
-        )
+        self.weight = options.weight or choose_weight(unknowns, factors, least, self.restrictions)
         self.linear = ridge(unknowns, whole, self.weight, self.restrictions)
-        shown = float(self.linear.x[unknowns.lag].sum())
-        self._holds_lag &= options.lag != "auto" or abs(shown) < SLIGHT_LAG
-        self.lag_left = shown * self._holds_lag
-        if self._holds_lag:
-            held[unknowns.lag] = True
-            self.restrictions = Restrictions(unknowns, options, held)
+        self._slight[np.abs(self.linear.x) >= self._slight] = 0.0
+        self.left = np.where(self._slight > 0, self.linear.x, 0.0)
+        if self._slight.any():
+            self.restrictions = Restrictions(unknowns, options, held | (self._slight > 0))
             self.linear = ridge(unknowns, whole, self.weight, self.restrictions)
 
         x = self.linear.x

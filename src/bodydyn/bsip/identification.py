@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bodydyn.arrays import Array
+from bodydyn.arrays import Array, single_threaded
 from bodydyn.bsip import screening
 from bodydyn.bsip.contacts import zeroed
 from bodydyn.bsip.findings import findings
@@ -30,6 +30,7 @@ from bodydyn.model.skeleton import Skeleton, as_skeleton
 _SIGNALS = {"wrench": ["wrench"], "torque": ["torques"], "both": ["wrench", "torques"]}
 
 
+@single_threaded
 def identify(
     body: Body | Skeleton,
     recordings: Sequence[Recording],

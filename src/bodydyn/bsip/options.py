@@ -16,7 +16,8 @@ class Options:
     """Of the prior. By default it is chosen by cross-validation on the fitting trials."""
     lag: float | str = "auto"
     """s by which the wrench is late, or "fit". With "auto" it is fitted too, but on a floating
-    base one under 10 ms is only reported, so that the model suits the files as they are."""
+    base a lag under 10 ms, or an offset under 1 % of the weight, is only reported. Either would
+    move the centres of mass, and the model would then not suit the files as they are."""
     symmetric: bool = False
     """Links named as left and right are mirror images."""
     total_mass: float | None = None

@@ -140,6 +140,8 @@ class Identification:
     warnings: list[str]
     lag_left: float
     """s of further lag that the data show, and that was not corrected; see `Options.lag`."""
+    offset_left: Array
+    """Likewise, of `wrench_offset`."""
     prior: Array
     """(links, 10), as repaired."""
     depends_on_prior: Array

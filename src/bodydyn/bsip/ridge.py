@@ -4,11 +4,12 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from bodydyn.arrays import Array
-from bodydyn.bsip.factors import Factors, triangular
+from bodydyn.bsip.factors import Factors, merged
 from bodydyn.bsip.restrictions import Restrictions
 from bodydyn.bsip.unknowns import Unknowns
 
 PRIOR_SIGMA = 0.3  # how far off a prior is taken to be
+MOST_WEIGHINGS = 6
 STRENGTHS = np.logspace(0, 3, 10)
 
 
@@ -18,12 +19,14 @@ def stiffness(unknowns: Unknowns, weight: float) -> Array:
 
 
 class Ridge:
-    """The least |factor @ (x, -1)|² + |springs @ x|² within the restrictions."""
+    """The least |factor @ (x, -1)|² + |springs @ x|² within the restrictions.
+
+    Both are upper triangular.
+    """
 
     def __init__(self, factor: Array, springs: Array, restrictions: Restrictions) -> None:
         free, origin = restrictions.free, restrictions.origin
-        below = np.column_stack([springs, np.zeros(len(springs))])
-        whole = triangular(factor, below)
+        whole = merged(factor, np.pad(springs, (0, 1)))
         if free.shape[1] < len(origin):
             reduced = np.column_stack([whole[:, :-1] @ free, whole @ np.append(-origin, 1.0)])
             whole = np.asarray(np.linalg.qr(reduced, mode="r"))
@@ -40,19 +43,32 @@ def ridge(unknowns: Unknowns, factor: Array, weight: float, restrictions: Restri
     return Ridge(factor, np.diag(np.sqrt(stiffness(unknowns, weight))), restrictions)
 
 
+def least_weight(independent_rows: float) -> float:
+    """What Bayes's rule gives a prior that is off by `PRIOR_SIGMA`, against rows of unit noise."""
+    return 2 / (PRIOR_SIGMA**2 * independent_rows)
+
+
+def weigh_channels(
+    unknowns: Unknowns, factors: Factors, weight: float, restrictions: Restrictions
+) -> None:
+    """Each by its residual in the fit of all. Fitted alone, a short one would seem noiseless."""
+    for _ in range(MOST_WEIGHINGS):
+        scatter = factors.scatter_of(ridge(unknowns, factors.whole, weight, restrictions).x)
+        if np.abs(np.log(scatter / factors.scatter)).max() < 0.1:
+            return
+        factors.weigh(scatter)
+
+
 def choose_weight(
-    unknowns: Unknowns, factors: Factors, restrictions: Restrictions, independent_rows: float
+    unknowns: Unknowns, factors: Factors, least: float, restrictions: Restrictions
 ) -> float:
     """The weight that best predicts left-out folds.
 
-    Errors that repeat with the motion fool that test. So the weight is at least what Bayes's rule
-    gives a prior that is off by `PRIOR_SIGMA`, against so many rows of unit noise.
+    Errors that repeat with the motion fool that test, and so it may not go below `least`.
     """
-    weights = 2 / (PRIOR_SIGMA**2 * independent_rows) * STRENGTHS
-    scores = np.zeros(len(weights))
-    for fold, left_out in enumerate(factors.folds):
-        others = factors.without(fold)
-        for w, weight in enumerate(weights):
+    scores = np.zeros(len(STRENGTHS))
+    for left_out, others in zip(factors.folds, factors.without()):
+        for w, weight in enumerate(least * STRENGTHS):
             x = ridge(unknowns, others, weight, restrictions).x
             scores[w] += np.sum((left_out @ np.append(x, -1.0)) ** 2)
-    return float(weights[np.argmin(scores)])
+    return float(least * STRENGTHS[np.argmin(scores)])

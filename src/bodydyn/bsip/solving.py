@@ -61,13 +61,15 @@ def solve(
 
 
 def springs(unknowns: Unknowns, x: Array, weight: float, method: str) -> Array:
-    """The square root of the penalty's curvature at `x`."""
+    """The triangular factor of the penalty's curvature at `x`."""
     matrix = np.diag(np.sqrt(stiffness(unknowns, weight)))
     if method == "consistent":
         for first, shape in zip(_firsts(unknowns.of_links), _shapes(unknowns, x)):
             shrink = np.linalg.inv(np.linalg.cholesky(shape))
             own = np.einsum("aij,bij->ab", BASIS, shrink @ BASIS @ shrink.T)
-            matrix[first : first + 10, first : first + 10] = np.sqrt(0.5 * weight) * own
+            matrix[first : first + 10, first : first + 10] = np.linalg.qr(
+                np.sqrt(0.5 * weight) * own, mode="r"
+            )
     return matrix
 
 

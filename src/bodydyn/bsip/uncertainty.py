@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.bsip.factors import FOLDS, Factors
+from bodydyn.bsip.factors import Factors
 from bodydyn.bsip.regressor import Rows
 from bodydyn.bsip.restrictions import Restrictions
 from bodydyn.bsip.ridge import Ridge
@@ -16,11 +16,8 @@ WINDOWS = 30  # over all the data, unless that makes them too short
 def refits(factors: Factors, x: Array, springs: Array, restrictions: Restrictions) -> list[Array]:
     """The solution without each fold, by one Newton step from `x`."""
     return [
-        x
-        + Ridge(factors.without(f), springs, restrictions).respond(
-            factors.folds[f][:, :-1].T @ (factors.folds[f] @ np.append(x, -1.0))
-        )
-        for f in range(FOLDS)
+        x + Ridge(others, springs, restrictions).respond(own[:, :-1].T @ (own @ np.append(x, -1.0)))
+        for own, others in zip(factors.folds, factors.without())
     ]
 
 

@@ -28,6 +28,7 @@ def as_json(result: Identification) -> dict[str, Any]:
         "wrench_lag": result.wrench_lag,
         "lag_left": result.lag_left,
         "wrench_offset": result.wrench_offset,
+        "offset_left": result.offset_left,
         "parameter_names": inertia.NAMES,
         "links": {
             link: {
