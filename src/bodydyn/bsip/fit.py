@@ -13,7 +13,7 @@ from bodydyn.bsip.recording import Trial
 from bodydyn.bsip.regressor import Alignment, Regressor, Rows
 from bodydyn.bsip.restrictions import Restrictions, without_influence
 from bodydyn.bsip.result import Identification
-from bodydyn.bsip.ridge import PRIOR_SIGMA, choose_weight, least_weight, ridge, weigh_channels
+from bodydyn.bsip.ridge import PRIOR_SIGMA, cross_validate, least_weight, ridge, weigh_channels
 
 LONGEST_LAG = 0.25  # s
 MOST_PASSES = 8
@@ -94,19 +94,17 @@ class Fit:
         unknowns, options = self.unknowns, self.options
         self.factors = Factors(unknowns, self._stretches())
         factors, cutoff = self.factors, self._first.pace.cutoff
-        least = least_weight(factors.samples @ factors.sizes * cutoff / self._first.rate)
-        weigh_channels(unknowns, factors, least, Restrictions(unknowns, options, self._known))
-        whole = factors.whole
-        self.idle = without_influence(unknowns, whole, options.influence or USUAL_INFLUENCE)
-        held = self._known | (self.idle & bool(options.influence))
+        least = least_weight(factors.samples @ factors.sizes * 2 * cutoff / self._first.rate)
+        loose = Restrictions(unknowns, options, self._known)
+        weigh_channels(unknowns, factors, least, loose)
+        shown = ridge(unknowns, factors.whole, least, loose).x
+        self._slight[np.abs(shown) >= self._slight] = 0.0
+        self.left = np.where(self._slight > 0, shown, 0.0)
+        self.idle = without_influence(unknowns, factors.whole, options.influence or USUAL_INFLUENCE)
+        held = self._known | (self._slight > 0) | (self.idle & bool(options.influence))
         self.restrictions = Restrictions(unknowns, options, held)
-        self.weight = options.weight or choose_weight(unknowns, factors, least, self.restrictions)
-        self.linear = ridge(unknowns, whole, self.weight, self.restrictions)
-        self._slight[np.abs(self.linear.x) >= self._slight] = 0.0
-        self.left = np.where(self._slight > 0, self.linear.x, 0.0)
-        if self._slight.any():
-            self.restrictions = Restrictions(unknowns, options, held | (self._slight > 0))
-            self.linear = ridge(unknowns, whole, self.weight, self.restrictions)
+        self.weight = options.weight or cross_validate(unknowns, factors, least, self.restrictions)
+        self.linear = ridge(unknowns, factors.whole, self.weight, self.restrictions)
 
         x = self.linear.x
         first_scaling = options.effort_scale and self.alignment.solution is None

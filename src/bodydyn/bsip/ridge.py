@@ -10,6 +10,7 @@ from bodydyn.bsip.unknowns import Unknowns
 
 PRIOR_SIGMA = 0.3  # how far off a prior is taken to be
 MOST_WEIGHINGS = 6
+BALANCES = np.geomspace(1 / 3, 3, 7)
 STRENGTHS = np.logspace(0, 3, 10)
 
 
@@ -59,16 +60,25 @@ def weigh_channels(
         factors.weigh(scatter)
 
 
-def choose_weight(
+def cross_validate(
     unknowns: Unknowns, factors: Factors, least: float, restrictions: Restrictions
 ) -> float:
-    """The weight that best predicts left-out folds.
+    """Balance the moment against the force, and return the prior's weight: each as best predicts
+    the left-out folds.
 
-    Errors that repeat with the motion fool that test, and so it may not go below `least`.
+    Errors that repeat with the motion fool that test, and so the weight may not go below `least`.
     """
-    scores = np.zeros(len(STRENGTHS))
-    for left_out, others in zip(factors.folds, factors.without()):
-        for w, weight in enumerate(least * STRENGTHS):
-            x = ridge(unknowns, others, weight, restrictions).x
-            scores[w] += np.sum((left_out @ np.append(x, -1.0)) ** 2)
-    return float(least * STRENGTHS[np.argmin(scores)])
+
+    def misfit(others: list[Array], weight: float) -> float:
+        solutions = [ridge(unknowns, own, weight, restrictions).x for own in others]
+        return float(factors.samples * factors.sizes @ np.log(factors.squares(solutions) + 1e-30))
+
+    if unknowns.sensors.wrench:
+        scatters, misfits = np.tile(factors.scatter, (len(BALANCES), 1)), []
+        scatters[:, :2] *= BALANCES[:, None] ** [0.5, -0.5]
+        for scatter in scatters:
+            factors.weigh(scatter)
+            misfits.append(misfit(factors.without(), least))
+        factors.weigh(scatters[np.argmin(misfits)])
+    others = factors.without()
+    return float(min(least * STRENGTHS, key=lambda weight: misfit(others, weight)))
