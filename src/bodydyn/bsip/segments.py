@@ -16,6 +16,7 @@ from bodydyn.model import inertia
 from bodydyn.model.pose import cross
 
 _PAIRS = list(zip(*np.triu_indices(4)))
+_CYCLE = ((1, 2), (2, 0), (0, 1))
 NAMES = ("xx", "xy", "xz", "cx", "yy", "yz", "cy", "zz", "cz", "m")
 STATIC = np.array([j == 3 for _, j in _PAIRS])
 """The coordinates that gravity alone shows."""
@@ -80,16 +81,15 @@ def unit_wrenches(frames: Array, accelerations: Array, roots: Array) -> Array:
     Time comes last, where the filter and the factorisation read fastest.
     """
     count, samples = frames.shape[:2]
-
-    def by_column(values: Array) -> Array:
-        scaled = values.reshape(count, -1, 4) @ roots
-        return np.ascontiguousarray(scaled.reshape(count, samples, 3, 4).transpose(3, 2, 0, 1))
-
-    t, a, weights = by_column(frames), by_column(accelerations), roots[:, 3, 3, None]
+    t, a, weights = (
+        _by_column(frames, roots),
+        _by_column(accelerations, roots),
+        roots[:, 3, 3, None],
+    )
     wrenches = np.zeros((count, 10, 6, samples))
     for k, (i, j) in enumerate(_PAIRS):
         share = BASIS[k, i, j]
-        for axis, (u, v) in enumerate(((1, 2), (2, 0), (0, 1))):
+        for axis, (u, v) in enumerate(_CYCLE):
             moment = t[i, u] * a[j, v] - t[i, v] * a[j, u]
             if i != j:
                 moment += t[j, u] * a[i, v] - t[j, v] * a[i, u]
@@ -97,3 +97,36 @@ def unit_wrenches(frames: Array, accelerations: Array, roots: Array) -> Array:
             if j == 3:
                 wrenches[:, k, axis] = share * weights * a[i, axis]
     return wrenches
+
+
+def unit_wrenches_back(
+    frames: Array, accelerations: Array, roots: Array, gradient: Array
+) -> tuple[Array, Array]:
+    """A gradient by the unit wrenches, as those by the frames and by the accelerations."""
+    t, a, weights = (
+        _by_column(frames, roots),
+        _by_column(accelerations, roots),
+        roots[:, 3, 3, None],
+    )
+    by_t, by_a = np.zeros_like(t), np.zeros_like(a)
+    for k, pair in enumerate(_PAIRS):
+        own = BASIS[k][pair] * gradient[:, k]
+        for axis, (u, v) in enumerate(_CYCLE):
+            for i, j in {pair, pair[::-1]}:
+                by_t[i, axis] += a[j, u] * own[:, 3 + v] - a[j, v] * own[:, 3 + u]
+                by_a[j, axis] += own[:, 3 + u] * t[i, v] - own[:, 3 + v] * t[i, u]
+            if pair[1] == 3:
+                by_a[pair[0], axis] += weights * own[:, axis]
+    by_frames, by_accelerations = (
+        (own.transpose(2, 3, 1, 0).reshape(len(roots), -1, 4) @ roots.swapaxes(1, 2)).reshape(
+            frames.shape
+        )
+        for own in (by_t, by_a)
+    )
+    return by_frames, by_accelerations
+
+
+def _by_column(values: Array, roots: Array) -> Array:
+    """(4, 3, segments, samples): each root's columns, as `values` carry them."""
+    scaled = (values.reshape(len(roots), -1, 4) @ roots).reshape(values.shape)
+    return np.ascontiguousarray(scaled.transpose(3, 2, 0, 1))

@@ -1,6 +1,7 @@
 """Kinematics of a `Body` for many samples at once, as a product of exponentials."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 
 import numpy as np
 import pinocchio as pin
@@ -29,16 +30,17 @@ class Tree:
         q[:7] = pin.neutral(model)[:7]
         self._screws = np.array(pin.computeJointJacobians(model, data, q)).T[6:]
         pin.updateFramePlacements(model, data)
-        self._at_zero = {link: data.oMf[body.frame_id(link)].homogeneous for link in self.links}
+        self.at_zero = {link: data.oMf[body.frame_id(link)].homogeneous for link in self.links}
         self._carrier = {link: body.frame(link).parentJoint - 1 for link in self.links}
         self._parents = [parent - 1 for parent in list(model.parents)[2:]]
         self.coupling = body.coupling[6:]
         """From the joints to the moving joints, which include those that mimic."""
 
-        self._moves = np.zeros((len(self._parents) + 1, len(self._parents)))
+        self.moves = np.zeros((len(self._parents) + 1, len(self._parents)))
+        """(carriers, moving joints): 1 where the joint lies between the root and the carrier."""
         for joint, parent in enumerate(self._parents):
-            self._moves[joint + 1] = self._moves[parent]
-            self._moves[joint + 1, joint] = 1.0
+            self.moves[joint + 1] = self.moves[parent]
+            self.moves[joint + 1, joint] = 1.0
         self._slides: Array = np.linalg.norm(self._screws[:, 3:], axis=1) == 0
         self.sliding = np.array([self._slides[model.getJointId(j) - 2] for j in self.joints])
         twists = np.zeros((len(self._screws), 4, 4))
@@ -46,6 +48,18 @@ class Tree:
         twists[:, :3, 3] = self._screws[:, :3]
         powers = np.broadcast_to(np.eye(4), twists.shape), twists, twists @ twists
         self._series = np.stack(powers, axis=1).reshape(-1, 3, 16)
+
+    def pruned(self, links: Sequence[str]) -> "Tree":
+        """With only the joints that move these links, and so quicker to place."""
+        kept, tree = np.flatnonzero(self.moved_by(links).any(axis=0)), copy(self)
+        carriers = {old: new for new, old in enumerate([0, *(kept + 1)])}
+        tree._parents = [carriers[self._parents[joint]] for joint in kept]
+        tree._carrier = {link: carriers[self._carrier[link]] for link in links}
+        tree._screws, tree._series, tree._slides, tree.coupling = (
+            own[kept] for own in (self._screws, self._series, self._slides, self.coupling)
+        )
+        tree.moves = self.moves[np.ix_(np.append(0, kept + 1), kept)]
+        return tree
 
     def displacements(self, positions: Array, base: Array | None = None) -> Array:
         """(carriers, samples, 4, 4). `base` is the root's pose, by default the body's own."""
@@ -67,20 +81,21 @@ class Tree:
     def placed(self, displacements: Array, links: Sequence[str]) -> Array:
         """(links, samples, 4, 4)."""
         own = displacements[self.carriers(links)]
-        at_zero = np.reshape([self._at_zero[link] for link in links], (-1, 4, 4))
+        at_zero = np.reshape([self.at_zero[link] for link in links], (-1, 4, 4))
         return (own.reshape(len(links), 4 * own.shape[1], 4) @ at_zero).reshape(own.shape)
 
     def screws(self, displacements: Array) -> Array:
         """(moving joints, samples, 6): each one's twist at the world's origin, linear first."""
         own = displacements[1:, :, :3]
         parts = self._screws.reshape(-1, 2, 3).transpose(0, 2, 1)
-        turned = (own[..., :3].reshape(len(own), -1, 3) @ parts).reshape(*own.shape[:3], 2)
+        turned = (own[..., :3].reshape(len(own), 3 * own.shape[1], 3) @ parts).reshape(
+            *own.shape[:3], 2
+        )
         axes = turned[..., 1]
         return np.concatenate([turned[..., 0] + cross(own[..., 3], axes), axes], axis=2)
 
     def moved_by(self, links: Sequence[str]) -> Array:
-        """(links, moving joints): 1 where the joint lies between the root and the link."""
-        return self._moves[self.carriers(links)]
+        return self.moves[self.carriers(links)]
 
     def poses(self, positions: Array, base: Array | None, links: Sequence[str]) -> Array:
         return self.placed(self.displacements(positions, base), links)

@@ -1,0 +1,1 @@
+"""Designing motions that show a body's inertial parameters well."""

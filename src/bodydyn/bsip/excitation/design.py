@@ -1,0 +1,79 @@
+"""A whole exciting motion: postures, then a sweep."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bodydyn.arrays import Array, single_threaded
+from bodydyn.bsip.excitation.brief import Brief, Excitation
+from bodydyn.bsip.excitation.kinematics import second_difference
+from bodydyn.errors import InsufficientDataError, LimitError
+from bodydyn.model.body import Body
+from bodydyn.model.pose import to_xyz_quaternion
+
+OUTPUT_RATE = 100  # Hz
+MOST_JOINTS = 100
+
+
+@single_threaded
+def excite(
+    body: Body, brief: Brief | None = None, progress: Callable[[float], None] = lambda share: None
+) -> Excitation:
+    """Design a motion that keeps to every constraint, as checked at 1 kHz on the prior.
+
+    `progress` is given the share that is done, and may raise to stop the design.
+    """
+    # These load the collision library, which a plain identification does without.
+    from bodydyn.bsip.excitation.postures import design_postures
+    from bodydyn.bsip.excitation.problem import CHECK_RATES, Problem
+    from bodydyn.bsip.excitation.sweeps import design_sweep
+
+    if len(body.joints) > MOST_JOINTS:
+        raise LimitError(f"Motions are designed for up to {MOST_JOINTS} joints.")
+    brief, rate = brief or Brief(), CHECK_RATES[-1]
+    problem, random = Problem(body, brief), np.random.default_rng(brief.seed)
+    signals = brief.signals or ("wrench" if brief.stance else "torque")
+    split = 0.0 if brief.postures == 0 else 0.4 if brief.duration else 1.0
+
+    pieces, holds, static, dynamic = list[Array](), [], None, None
+    if brief.postures != 0:
+        moves, static = design_postures(
+            problem, signals, brief.postures, random, lambda share: progress(0.95 * split * share)
+        )
+        for move in moves:
+            pieces += [move[:-1], np.tile(move[-1], (round(round(brief.hold, 2) * rate), 1))]
+            holds.append((sum(map(len, pieces)) - len(pieces[-1]) / 2) / rate)
+    dynamic_start = sum(map(len, pieces)) / rate
+    if brief.duration:
+        sweep, dynamic = design_sweep(
+            problem, signals, brief.duration, random,
+            lambda share: progress(0.95 * (split + (1 - split) * share)),
+        )  # fmt: skip
+        pieces.append(sweep[:-1])
+    if not pieces:
+        raise InsufficientDataError(
+            "No still posture shows anything of this body; give a duration."
+        )
+
+    # Each point with its neighbours at the checked rate, which give its derivatives.
+    offsets = np.pad(np.vstack(pieces), ((1, 2), (0, 0)))
+    middles = np.arange(1, len(offsets) - 1, rate // OUTPUT_RATE)
+    placed = [problem.kinematics.place(offsets[middles + shift]) for shift in (-1, 0, 1)]
+    positions, base = np.array([own[0] for own in placed]), placed[1][1]
+    velocities = (positions[2] - positions[0]) * rate / 2
+    accelerations = second_difference(positions, rate, 0)[1]
+    velocities[[0, -1]] = accelerations[[0, -1]] = 0.0
+    progress(1.0)
+    return Excitation(
+        body.joints,
+        np.arange(len(middles)) / OUTPUT_RATE,
+        positions[1],
+        velocities,
+        accelerations,
+        None if base is None else to_xyz_quaternion(base),
+        np.array(holds[:-1]),
+        dynamic_start,
+        static,
+        dynamic,
+        problem.warnings,
+    )

@@ -1,0 +1,127 @@
+"""The limits on the joints and on balance, as excesses: zero at a limit, and one at twice it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.bsip.excitation.brief import Brief
+from bodydyn.bsip.excitation.kinematics import Gradient, Kinematics, State, second_difference
+from bodydyn.bsip.excitation.support import Support
+from bodydyn.bsip.segments import IDENTITY
+from bodydyn.errors import InputError, listing
+from bodydyn.model.body import Body, JointLimits, by_joint
+
+UNSTATED_SPEED = 1.0  # rad/s or m/s
+TIME_TO_SPEED = 0.25  # s
+MARGIN = 0.04  # that the optimiser aims for, to cover its coarser samples
+LEANING = 0.2  # m of the centre of pressure that cost as much as doubling a limit
+
+
+def joint_limits(body: Body, brief: Brief) -> tuple[JointLimits, Array, Array, list[str]]:
+    """The limits in force, all finite but the efforts; the start; the active joints; warnings."""
+    joints, stated = body.joints, body.limits.overridden(body.joints, **brief.limits)
+    start = by_joint(joints, brief.start, np.clip(0.0, stated.lower, stated.upper))
+    slack = np.minimum(start - stated.lower, stated.upper - start)
+    if outside := [j for j, own in zip(joints, slack) if not own > -0.02 or np.isinf(start).any()]:
+        raise InputError(f"The start pose is beyond the limits of {listing(outside)}.")
+    active = by_joint(joints, dict.fromkeys(brief.active_joints or joints, 1.0)) > 0
+    active &= (stated.velocity != 0) & (stated.upper > stated.lower)
+    if not active.any():
+        raise InputError("No joint is free to move.")
+
+    warnings = []
+    for kind, taken in (
+        ("velocity", f"{UNSTATED_SPEED:g} is assumed"),
+        ("effort", "none is checked"),
+    ):
+        if names := [j for j, own in zip(joints, getattr(stated, kind) * active) if np.isnan(own)]:
+            warnings.append(f"No {kind} limit is stated for {listing(names, 6)}; {taken}.")
+    limits = replace(
+        stated,
+        lower=np.where(np.isinf(stated.lower), start - np.pi, np.minimum(stated.lower, start)),
+        upper=np.where(np.isinf(stated.upper), start + np.pi, np.maximum(stated.upper, start)),
+        velocity=brief.speed * np.where(stated.velocity > 0, stated.velocity, UNSTATED_SPEED),
+        effort=np.where(np.isnan(stated.effort), np.inf, np.maximum(stated.effort, 1e-9)),
+    )
+    return limits, start, active, warnings
+
+
+class Limits:
+    def __init__(
+        self, kinematics: Kinematics, joints: JointLimits, brief: Brief, support: Support | None
+    ) -> None:
+        self.joints, self._kinematics = joints, kinematics
+        self.acceleration = joints.velocity / TIME_TO_SPEED
+        if brief.acceleration:
+            self.acceleration = np.full(len(joints.velocity), brief.acceleration)
+        weight = sum(own.prior[0] for own in kinematics.segments) * kinematics.tree.gravity
+        self._tipping = support.tipping / (weight * LEANING) if support else np.zeros((0, 6))
+        self._signs = kinematics.signs[kinematics.carriers]
+        self._on_second_foot = support.on_second_foot if support else np.zeros((6, 6))
+        self._to_second_foot = kinematics.signs[kinematics.feet[-1] if support else 0]
+        self._middle = (joints.upper + joints.lower) / 2
+        # A joint that starts at its limit must be allowed to be there.
+        slack = np.minimum(kinematics.start - joints.lower, joints.upper - kinematics.start)
+        self._margins = {"position": np.minimum(MARGIN, slack) * kinematics.legs}
+
+    def _loads(self, state: State) -> tuple[Array, Array]:
+        """The ground's (samples, 6) wrench, and the wrench across each moving joint."""
+        own = np.einsum("k,skct->stc", IDENTITY, state.wrenches)
+        total = own.sum(axis=0)
+        across = np.tensordot(self._signs.T, own, axes=1)
+        return total, across - self._to_second_foot[:, None, None] * (
+            total @ self._on_second_foot.T
+        )
+
+    def _usage(self, state: State) -> tuple[dict[str, Array], Array]:
+        """Signed, and (samples, joints or edges)."""
+        (total, across), q, rate = self._loads(state), state.positions, state.rate
+        torques = np.sum(across * state.screws, axis=2).T @ self._kinematics.tree.coupling
+        usage = {
+            "position": q - self._middle,
+            "velocity": np.diff(q, axis=0, append=q[-1:]) * rate / self.joints.velocity,
+            "acceleration": second_difference(q, rate, 0) / self.acceleration,
+            "torque": torques / self.joints.effort,
+            "balance": total @ self._tipping.T,
+        }
+        return usage, across
+
+    def _excess(self, kind: str, usage: Array) -> Array:
+        if kind == "position":
+            return np.abs(usage) - (self.joints.upper - self._middle)
+        return usage if kind == "balance" else np.abs(usage) - 1
+
+    def exceeded(self, state: State) -> dict[str, Array]:
+        """By kind, which samples. Differences understate a peak, so rates keep a little in hand."""
+        spare = {"position": -1e-12, "balance": 0.0}
+        return {
+            kind: np.any(self._excess(kind, usage) + spare.get(kind, 0.002) > 0, axis=1)
+            for kind, usage in self._usage(state)[0].items()
+        }
+
+    def penalty(self, stiffness: float, gradient: Gradient) -> float:
+        state, (usages, across) = gradient.state, self._usage(gradient.state)
+        cost, by = 0.0, {}
+        for kind, usage in usages.items():
+            over = np.maximum(self._excess(kind, usage) + self._margins.get(kind, MARGIN), 0.0)
+            cost += stiffness * float(np.sum(over**2))
+            by[kind] = 2 * stiffness * over * (1 if kind == "balance" else np.sign(usage))
+
+        steps = by["velocity"][:-1] * state.rate / self.joints.velocity
+        gradient.positions[1:] += steps
+        gradient.positions[:-1] -= steps
+        gradient.positions += by["position"]
+        gradient.positions += second_difference(
+            by["acceleration"] / self.acceleration, state.rate, 0
+        )
+        by_joints = (self._kinematics.tree.coupling @ (by["torque"] / self.joints.effort).T)[
+            ..., None
+        ]
+        gradient.screws += by_joints * across
+        by_across = by_joints * state.screws
+        by_total = by["balance"] @ self._tipping
+        by_total -= np.tensordot(self._to_second_foot, by_across, axes=1) @ self._on_second_foot
+        by_own = np.tensordot(self._signs, by_across, axes=1) + by_total
+        gradient.wrenches[:, IDENTITY > 0] += by_own.swapaxes(1, 2)[:, None]
+        return cost

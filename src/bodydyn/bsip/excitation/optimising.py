@@ -1,0 +1,68 @@
+"""Descending on a motion that is linear in its knots."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from bodydyn.arrays import Array
+from bodydyn.bsip.excitation.information import Information
+from bodydyn.bsip.excitation.kinematics import Gradient
+from bodydyn.bsip.excitation.problem import Problem
+
+# The share of the condition number in the cost, the constraints' stiffness, and the steps.
+STAGES = ((0.0, 100.0, 50), (1.0, 300.0, 100), (2.0, 3000.0, 100))
+
+
+def cost(
+    problem: Problem,
+    information: Information,
+    knots: Array,
+    sampling: Array,
+    rate: float,
+    polish: float,
+    stiffness: float,
+) -> tuple[float, Array]:
+    """And its gradient. The motion is sampling @ knots; at a rate of zero only the knots inform."""
+    kinematics = problem.kinematics
+    along = Gradient(kinematics.state(sampling @ knots, rate))
+    shown = along if rate else Gradient(kinematics.state(knots, 0))
+    value = information.cost(shown.state, polish, shown) + problem.penalty(stiffness, along)
+    slopes = sampling.T @ kinematics.back(along)
+    return value, slopes if rate else slopes + kinematics.back(shown)
+
+
+def optimise(
+    problem: Problem,
+    information: Information,
+    knots: Array,
+    sampling: Array,
+    rate: float,
+    progress: Callable[[float], None],
+) -> Array:
+    # In these units a step moves each joint by a like share of what it can do.
+    units = np.minimum(
+        problem.high - problem.low, problem.limits.joints.velocity if rate else np.inf
+    )
+    units = np.maximum(units, 1e-9)
+    bounds = Bounds(*(np.tile(side / units, len(knots)) for side in (problem.low, problem.high)))
+    done, total = 0, sum(steps for *_, steps in STAGES)
+
+    def objective(flat: Array, polish: float, stiffness: float) -> tuple[float, Array]:
+        own = flat.reshape(knots.shape) * units
+        value, slopes = cost(problem, information, own, sampling, rate, polish, stiffness)
+        return value, (slopes * units).ravel()
+
+    def step_taken(flat: Array) -> None:
+        nonlocal done
+        done += 1
+        progress(done / total)
+
+    flat = (knots / units).ravel()
+    for polish, stiffness, steps in STAGES:
+        options = {"maxiter": steps, "maxfun": 2 * steps, "maxcor": 20}
+        flat = minimize(
+            objective, flat, (polish, stiffness), "L-BFGS-B", True,
+            bounds=bounds, callback=step_taken, options=options,
+        ).x  # fmt: skip
+    return flat.reshape(knots.shape) * units

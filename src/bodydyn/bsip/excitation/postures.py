@@ -1,0 +1,91 @@
+"""Still postures, which show masses and their centres, and the moves between them."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.bsip.excitation.brief import Condition
+from bodydyn.bsip.excitation.information import Information
+from bodydyn.bsip.excitation.optimising import optimise
+from bodydyn.bsip.excitation.problem import CHECK_RATES, RANDOM_MOTIONS, Problem
+from bodydyn.errors import SolverError
+
+SAMPLES_BETWEEN = 12
+QUICKEST_MOVE = 1.0  # s
+SLOWINGS = (1.0, 1.4, 2.0, 3.0)
+
+
+def design_postures(
+    problem: Problem,
+    signals: str,
+    count: int | None,
+    random: np.random.Generator,
+    progress: Callable[[float], None],
+) -> tuple[list[Array], Condition | None]:
+    """The moves from the start through the postures and back, at the last of `CHECK_RATES`."""
+    kinematics = problem.kinematics
+    information = Information(kinematics, signals, problem.reference(random, 0))
+    if not information.parameters:  # such as an arm in a horizontal plane
+        return [], None
+    # Standing still, a plate tells two things that change: the centre of pressure's x and y.
+    told = 2 * (signals != "torque") + (signals != "wrench") * (kinematics.active.sum() / 2)
+    count = count or max(4, int(np.ceil(1.3 * information.parameters / told)) + 2)
+    places = np.arange((count + 1) * SAMPLES_BETWEEN) / SAMPLES_BETWEEN
+    sampling = np.maximum(1 - np.abs(places[:, None] - np.arange(1, count + 1)), 0.0)
+
+    drawn = [_random_postures(problem, sampling, random) for _ in range(RANDOM_MOTIONS)]
+    conditions = [information.condition(kinematics.state(own, 0)) for own in drawn]
+    knots = optimise(problem, information, drawn[np.argmin(conditions)], sampling, 0, progress)
+    stops = np.pad(knots, ((1, 1), (0, 0)))
+    moves = _feasible_moves(problem, stops)
+    designed = information.condition(kinematics.state(stops[1:-1], 0))
+    return moves, Condition(designed, float(np.median(conditions)), information.parameters)
+
+
+def _random_postures(problem: Problem, sampling: Array, random: np.random.Generator) -> Array:
+    """Drawn within the joints' ranges, and pulled towards the start until the way is feasible."""
+    postures = random.uniform(problem.low, problem.high, (sampling.shape[1], len(problem.low)))
+    for _ in range(40):
+        broken = np.any(list(problem.violations(sampling @ postures, 0).values()), axis=0)
+        if not broken.any():
+            break
+        postures *= 1 - 0.15 * sampling[broken].max(axis=0)[:, None]
+    return postures
+
+
+def _feasible_moves(problem: Problem, stops: Array) -> list[Array]:
+    """Where no pace will do, the stops at both ends are drawn towards the start, in place."""
+    moves: dict[int, Array] = {}
+    for _ in range(60):
+        for number, (here, there) in enumerate(pairwise(stops)):
+            if number not in moves and (move := _move(problem, here, there)) is not None:
+                moves[number] = move
+        if not (failed := set(range(len(stops) - 1)) - moves.keys()):
+            return [moves[number] for number in sorted(moves)]
+        for stop in failed | {number + 1 for number in failed}:
+            stops[stop] *= 0.93
+            moves.pop(stop, None)
+            moves.pop(stop - 1, None)
+    raise SolverError("No posture keeps to the constraints. Start from a pose with more room.")
+
+
+def _move(problem: Problem, here: Array, there: Array) -> Array | None:
+    """With the least jerk, whose peaks are 15/8 of the mean speed and 10/√3 of way over time²."""
+    limits, way = problem.limits, np.abs(there - here)
+    by_speed = 15 / 8 * way / limits.joints.velocity
+    by_acceleration = np.sqrt(10 / np.sqrt(3) * way / limits.acceleration)
+    quickest = 1.02 * max(by_speed.max(), by_acceleration.max(), QUICKEST_MOVE)
+    for slowing in SLOWINGS:
+        for rate in CHECK_RATES:
+            u = np.linspace(0, 1, round(np.ceil(10 * slowing * quickest) / 10 * rate) + 1)[:, None]
+            move = here + (there - here) * u**3 * (10 - 15 * u + 6 * u**2)
+            broken = {kind for kind, own in problem.violations(move, rate).items() if own.any()}
+            if broken & {"position", "collision", "stance"}:
+                return None
+            if broken:
+                break
+        else:
+            return move
+    return None

@@ -1,0 +1,107 @@
+"""A body with everything that constrains its motion."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from bodydyn.arrays import Array
+from bodydyn.bsip.excitation.brief import Brief
+from bodydyn.bsip.excitation.kinematics import Gradient, Kinematics, State
+from bodydyn.bsip.excitation.limits import Limits, joint_limits
+from bodydyn.bsip.excitation.obstacles import Obstacles
+from bodydyn.bsip.excitation.shapes import shapes_of
+from bodydyn.bsip.excitation.support import support_of
+from bodydyn.errors import InputError, listing
+from bodydyn.model.body import Body
+from bodydyn.model.tree import Tree
+
+LEG_REACH = 0.9  # rad from the start, within which two planted legs bend predictably
+CHUNK = 4000
+STRIDE = 0.04  # s between the samples that are checked for collisions at once
+MOST_SLIP = 1e-9
+CHECK_RATES = (100, 1000)  # Hz; the first finds most faults at a tenth of the cost
+RANDOM_MOTIONS = 7
+
+
+class Problem:
+    """Motions are offsets from the start pose, (samples, joints)."""
+
+    def __init__(self, body: Body, brief: Brief) -> None:
+        joints, start, active, self.warnings = joint_limits(body, brief)
+        self.kinematics = kinematics = Kinematics(Tree(body), start, active, brief.stance)
+        shapes = shapes_of(kinematics.tree, brief.meshes)
+        self.support = support_of(kinematics, shapes, brief.stance) if brief.stance else None
+        self.limits = Limits(kinematics, joints, brief, self.support)
+        floor = self.support.floor if self.support else brief.floor
+        self.obstacles = Obstacles(kinematics, shapes, brief, floor)
+        self.warnings += self.obstacles.warnings
+        shaped = {shape.carrier for shape in shapes}
+        segments = zip(kinematics.segments, kinematics.carriers)
+        if bare := [own.link for own, carrier in segments if carrier and carrier not in shaped]:
+            self.warnings.append(f"Collisions of {listing(bare, 6)} are not checked: no geometry.")
+
+        reach = np.where(kinematics.legs, LEG_REACH, np.pi)  # further round shows nothing new
+        inset = 0.02 * (joints.upper - joints.lower)
+        self.low = np.clip(joints.lower + inset - start, -reach, 0.0) * active
+        self.high = np.clip(joints.upper - inset - start, 0.0, reach) * active
+        if broken := [
+            kind for kind, own in self.violations(0 * start[None], 0).items() if own.any()
+        ]:
+            raise InputError(
+                f"Held still, the start pose is already beyond the limits on {listing(broken)}. "
+                "Start from another, or check the model's limits."
+            )
+
+    def reference(self, random: np.random.Generator, rate: float) -> State:
+        """Random states, feasible or not, that show whatever any motion can."""
+        count = 300 + 20 * len(self.low)
+        scale = np.where(self.kinematics.legs, 0.3, 1.0)
+        offsets = scale * random.uniform(self.low, self.high, (count, len(self.low)))
+        if rate:  # averaged over about a second, and so smooth
+            offsets = gaussian_filter1d(offsets, max(rate / 8, 1.0), axis=0)
+            offsets = 3 * offsets - 2 * offsets.mean(axis=0)
+        return self.kinematics.state(offsets, rate)
+
+    def violations(self, offsets: Array, rate: float) -> dict[str, Array]:
+        """By kind, which samples of a motion from rest to rest."""
+        pieces = []
+        for first in range(0, len(offsets), CHUNK):
+            window = slice(max(first - 1, 0), first + CHUNK + 1)
+            state = self.kinematics.state(offsets[window], rate)
+            found = self.limits.exceeded(state) | {"stance": ~(state.slip < MOST_SLIP)}
+            found["collision"] = self._collisions(state)
+            own = slice(first - window.start, first - window.start + CHUNK)
+            pieces.append({kind: samples[own] for kind, samples in found.items()})
+        return {kind: np.concatenate([piece[kind] for piece in pieces]) for kind in pieces[0]}
+
+    def _collisions(self, state: State) -> Array:
+        """In passes that each move every sample on by one, so that most distances carry over."""
+        count, stride = len(state.positions), max(1, round(STRIDE * state.rate))
+        close = np.zeros(count, bool)
+        for shift in range(stride):
+            samples = np.minimum(np.arange(0, count, stride) + shift, count - 1)
+            close[samples] = self.obstacles.too_close(state.moved[:, samples])
+        return close
+
+    def penalty(self, stiffness: float, gradient: Gradient) -> float:
+        each = stiffness / len(gradient.positions)
+        slipping = float(np.sum(gradient.state.slip))  # no gradient: the search only backs away
+        return (
+            self.limits.penalty(each, gradient)
+            + self.obstacles.penalty(each, gradient)
+            + stiffness * slipping
+        )
+
+    def largest_feasible(self, shape: Callable[[float], Array], rate: float) -> float:
+        """Roughly, the share of a motion that keeps to the constraints at its samples."""
+
+        def is_feasible(share: float) -> bool:
+            return not any(own.any() for own in self.violations(shape(share), rate).values())
+
+        share = 1.0
+        while share > 1e-3 and not is_feasible(share):
+            share *= 0.5
+        for step in (2**0.5, 2**0.25) * (share < 1):
+            share *= step if is_feasible(share * step) else 1
+        return share

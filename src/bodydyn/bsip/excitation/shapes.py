@@ -1,0 +1,76 @@
+"""The URDF's collision geometry, as convex shapes on the tree's carriers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import coal
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from bodydyn.arrays import Array
+from bodydyn.errors import InputError
+from bodydyn.model import urdf
+from bodydyn.model.tree import Tree
+
+_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+_TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_RIMS = np.array([(np.cos(a) / 2, np.sin(a) / 2, z) for a in _TURN for z in (-0.5, 0.5)])
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    name: str
+    carrier: int
+    geometry: Any
+    pose: Array
+    """While its carrier is not displaced."""
+    outline: Array
+    """Points in its own frame whose hull, grown by `rounding`, is the shape or nearly."""
+    rounding: float = 0.0
+
+    @property
+    def radius(self) -> float:
+        return float(np.linalg.norm(self.outline, axis=1).max()) + self.rounding
+
+    def undersides(self, displacement: Array) -> Array:
+        pose = displacement @ self.pose
+        return self.outline @ pose[:3, :3].T + pose[:3, 3] - [0, 0, self.rounding]
+
+
+def box(name: str, carrier: int, size: Array, pose: Array) -> Shape:
+    return Shape(name, carrier, coal.Box(*size), pose, _CORNERS * size)
+
+
+def shapes_of(tree: Tree, meshes: Mapping[str, Array | None]) -> list[Shape]:
+    """A mesh counts as its convex hull."""
+    shapes = []
+    for part in urdf.visuals(urdf.parse(tree.body.urdf), "collision"):
+        (carrier,), size = tree.carriers([part.link]), part.size
+        pose = tree.at_zero[part.link] @ part.pose
+        if part.shape == "box":
+            shapes.append(box(part.link, carrier, size, pose))
+        elif part.shape == "cylinder":
+            cylinder = coal.Cylinder(size[0] / 2, size[2])
+            shapes.append(Shape(part.link, carrier, cylinder, pose, _RIMS * size))
+        elif part.shape == "sphere":
+            sphere = coal.Sphere(size[0] / 2)
+            shapes.append(Shape(part.link, carrier, sphere, pose, np.zeros((1, 3)), size[0] / 2))
+        elif part.filename not in meshes:
+            raise InputError(f"The vertices of the collision mesh '{part.filename}' are not given.")
+        elif (vertices := meshes[part.filename]) is not None:
+            shapes.append(_hull(part.link, carrier, vertices * size, pose))
+    return shapes
+
+
+def _hull(name: str, carrier: int, vertices: Array, pose: Array) -> Shape:
+    hull = ConvexHull(vertices, qhull_options="QJ")  # joggled, so that a flat mesh has one too
+    corners = vertices[hull.vertices]
+    middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
+    points, triangles = coal.StdVec_Vec3s(), coal.StdVec_Triangle()
+    points.extend(list(corners - middle))
+    for triangle in np.searchsorted(hull.vertices, hull.simplices).tolist():
+        triangles.append(coal.Triangle(*triangle))
+    pose[:3, 3] += pose[:3, :3] @ middle
+    return Shape(name, carrier, coal.Convex(points, triangles), pose, corners - middle)
