@@ -36,8 +36,8 @@ clean:
 	@touch $@
 
 # Launch and parameter files are installed as links, so only a new one needs a build.
-install/.built: .venv/.run CMakeLists.txt package.xml launch config msg srv \
-		$(wildcard cmake/* msg/* srv/*)
+install/.built: .venv/.run CMakeLists.txt package.xml launch config action msg srv \
+		$(wildcard cmake/* action/* msg/* srv/*)
 	@echo "Building bodydyn_ros with colcon"
 	$(ENTER) colcon build --symlink-install --event-handlers console_direct- --cmake-args \
 		-DCMAKE_PROJECT_INCLUDE="$$PWD/cmake/ros_wheels.cmake" -DBUILD_TESTING=OFF \

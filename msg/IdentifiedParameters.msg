@@ -7,8 +7,16 @@ float64[] parameters
 float64[] covariance           # of parameters, row by row
 float64[] data_share           # per parameter: 0 is the prior's value, 1 is from the data alone
 
-# torque = rigid body + viscous * dq + coulomb * sign(dq) + torque_offset. Empty without torques.
+# torque = rigid body + viscous * dq + coulomb * sign(dq) + torque_offset. Empty without torques,
+# and NaN for a joint that has no sensor.
 string[] joints
 float64[] viscous
 float64[] coulomb
 float64[] torque_offset
+float64[] rotor_inertia        # empty unless asked for, as effort_scale
+float64[] effort_scale         # the measured effort over the torque
+
+# The combinations that the data can tell apart.
+string[] base_expressions
+float64[] base_values
+float64[] base_sigma

@@ -7,13 +7,20 @@ import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.bsip import solving, uncertainty
-from bodydyn.bsip.factors import FOLDS, Factors
+from bodydyn.bsip.factors import FOLDS, Factors, merged
 from bodydyn.bsip.options import Options
-from bodydyn.bsip.recording import Trial
+from bodydyn.bsip.recording import Trial, noisier
 from bodydyn.bsip.regressor import Alignment, Regressor, Rows
 from bodydyn.bsip.restrictions import Restrictions, without_influence
 from bodydyn.bsip.result import Identification
-from bodydyn.bsip.ridge import PRIOR_SIGMA, cross_validate, least_weight, ridge, weigh_channels
+from bodydyn.bsip.ridge import (
+    PRIOR_SIGMA,
+    cross_validate,
+    least_weight,
+    ridge,
+    stiffness,
+    weigh_channels,
+)
 
 LONGEST_LAG = 0.25  # s
 MOST_PASSES = 8
@@ -94,7 +101,8 @@ class Fit:
         unknowns, options = self.unknowns, self.options
         self.factors = Factors(unknowns, self._stretches())
         factors, cutoff = self.factors, self._first.pace.cutoff
-        least = least_weight(factors.samples @ factors.sizes * 2 * cutoff / self._first.rate)
+        self._independent = factors.samples @ factors.sizes * 2 * cutoff / self._first.rate
+        least = least_weight(self._independent)
         loose = Restrictions(unknowns, options, self._known)
         weigh_channels(unknowns, factors, least, loose)
         shown = ridge(unknowns, factors.whole, least, loose).x
@@ -103,7 +111,9 @@ class Fit:
         self.idle = without_influence(unknowns, factors.whole, options.influence or USUAL_INFLUENCE)
         held = self._known | (self._slight > 0) | (self.idle & bool(options.influence))
         self.restrictions = Restrictions(unknowns, options, held)
-        self.weight = options.weight or cross_validate(unknowns, factors, least, self.restrictions)
+        self.weight = options.weight or least
+        if not options.weight and len(unknowns.payloads) < 2:  # a search only compares
+            self.weight = cross_validate(unknowns, factors, least, self.restrictions)
         self.linear = ridge(unknowns, factors.whole, self.weight, self.restrictions)
 
         x = self.linear.x
@@ -136,19 +146,33 @@ class Fit:
         scatter = uncertainty.scatter_of_gradient(
             self.factors, self._stretches(), refits, 2 * self._first.rate / self._first.pace.cutoff
         )
+        pull, x = np.zeros(self.unknowns.count), np.mean(refits, axis=0)
+        for trials, loaded in self._sets:
+            for trial in trials[:1]:
+                pair = [
+                    next(self.regressor.rows(own, loaded, self.alignment))
+                    for own in (trial, noisier(trial))
+                ]
+                each = uncertainty.pull_of_motion_noise(self.factors, pair[0], pair[1], x)
+                pull += each * sum(own.usable.sum() for own in trials)
+        scatter += np.outer(pull, pull)
         return uncertainty.covariances(
             self.linear, self.factors.whole, scatter, self._of_prior, self.restrictions
         )
 
-    def payload_costs(self) -> Array:
-        """The mean squared residual and penalty with each of the payloads alone."""
-        unknowns, costs = self.unknowns, []
-        for first in range(unknowns.of_payloads.start, unknowns.of_payloads.stop, 10):
-            held = self._known.copy()
-            held[unknowns.of_payloads], held[first : first + 10] = True, False
-            restrictions = Restrictions(unknowns, self.options, held)
-            x = ridge(unknowns, self.factors.whole, self.weight, restrictions).x
-            # So that a mass on a long lever from the next link ranks below the link itself.
-            penalty = 0.5 * self.weight * np.sum(x[unknowns.has_prior] ** 2)
-            costs.append(np.sum((self.factors.whole @ np.append(x, -1.0)) ** 2) + penalty)
-        return np.array(costs)
+    def payload_odds(self) -> Array:
+        """The probability that each of the payloads is the only one."""
+        unknowns, loads = self.unknowns, self.unknowns.of_payloads
+        springs = np.diag(np.append(np.sqrt(stiffness(unknowns, self.weight)), 0.0))
+        whole, shared = merged(self.factors.whole, springs), ~self.restrictions.held
+        shared[loads] = False
+        # With the other unknowns first, the corner of the factor is what they cannot explain.
+        columns = np.hstack([whole[:, :-1][:, shared], whole[:, loads], whole[:, -1:]])
+        rest = np.asarray(np.linalg.qr(columns, mode="r"))[shared.sum() :, shared.sum() :]
+        corners = [
+            np.abs(np.diag(np.linalg.qr(rest[:, [*range(first, first + 10), -1]], mode="r")))
+            for first in range(0, rest.shape[1] - 1, 10)
+        ]
+        evidence = -np.log(corners) @ np.append(np.ones(10), self._independent)
+        odds = np.exp((evidence - evidence.max()) / 2)  # halved, for errors that repeat
+        return odds / odds.sum()

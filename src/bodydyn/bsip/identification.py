@@ -85,9 +85,9 @@ def identify(
 
     ranking = {}
     if searching:
-        links = [segment.link for segment in regressor.unknowns.links]
-        costs = Fit(regressor_with(links), trials, baselines, options, earlier).payload_costs()
-        ranking = {links[i]: float(costs[i] / costs.min()) for i in np.argsort(costs)}
+        links, plain = regressor.unknowns.rigid_bodies(), replace(options, payload_mass=None)
+        odds = Fit(regressor_with(links), trials, baselines, plain, earlier).payload_odds()
+        ranking = {links[i]: float(odds[i]) for i in np.argsort(-odds)}
         regressor = regressor_with(list(ranking)[:1])
     fit = Fit(regressor, trials, baselines, options, earlier)
     return findings(fit, tests, bool(baseline), list(known), ranking, notes)

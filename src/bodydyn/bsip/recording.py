@@ -10,7 +10,7 @@ from bodydyn.errors import InputError, InsufficientDataError
 from bodydyn.model.pose import from_xyz_quaternion
 from bodydyn.model.skeleton import Skeleton
 from bodydyn.signals.filtering import smoothed
-from bodydyn.signals.series import Series
+from bodydyn.signals.series import Series, aligned
 
 LEAST_TRAVEL = 0.05  # rad or m, of the joint that moves most
 LONGEST_GAP = 0.15  # s; around a longer one, samples are left out
@@ -33,6 +33,23 @@ class Recording:
     """The share of `wrench` on each plate, which the legs' joint torques depend on."""
     wrench_link: str | None = None
     """For a sensor within the body: `wrench` holds up this link and all beyond, in its frame."""
+
+    @classmethod
+    def of_plates(
+        cls,
+        positions: Series,
+        torques: Series | None,
+        plates: Sequence[Series],
+        name: str,
+        base: Series | None = None,
+        wrench_link: str | None = None,
+    ) -> "Recording":
+        """With the sum of `plates`, which are all in the frame of `wrench`."""
+        wrench = plates[0] if plates else None
+        if len(plates) > 1:
+            times, values = aligned(plates)
+            wrench = Series(times, np.sum(values, axis=0))
+        return cls(positions, torques, wrench, name, base, plates, wrench_link)
 
 
 @dataclass(frozen=True)
@@ -131,8 +148,33 @@ def prepare(
             "longer."
         )
     base = from_xyz_quaternion(light.pop("base").at(times)) if "base" in light else None
-    plates = [smoothed(plate.complete(), 2 * pace.cutoff) for plate in recording.plates]
+    several = recording.plates if wrench and len(recording.plates) > 1 else ()
+    plates = [smoothed(plate.complete(), 2 * pace.cutoff) for plate in several]
     return Trial(recording, pace, times, motion.at(times), base, light, plates, usable)
+
+
+def noisier(trial: Trial) -> Trial:
+    """With the motion's own noise added once more, as an independent draw.
+
+    Flipping every other sample brings the highest frequencies, which are all noise, down to the
+    motion's. So a motion that was filtered beforehand gets none.
+    """
+
+    def noise(series: Series) -> Array:
+        rough = np.diff(series.values, 4, axis=0) / 16  # whose gain is one at the highest frequency
+        steps = np.diff(series.times)
+        rough[np.convolve(steps > 1.2 * np.median(steps), np.ones(4), "valid") > 0] = 0.0  # gaps
+        flipped = rough * (-1.0) ** np.arange(len(rough))[:, None]
+        return smoothed(Series(series.times[2:-2], flipped), 2 * trial.pace.cutoff).at(trial.times)
+
+    recording, base = trial.recording, trial.base
+    if base is not None and recording.base:
+        poses = _continuous(recording.base, recording.name)
+        base = from_xyz_quaternion(
+            smoothed(poses, 2 * trial.pace.cutoff).at(trial.times) + noise(poses)
+        )
+    positions = trial.positions + noise(recording.positions.complete())
+    return replace(trial, recording=replace(recording), positions=positions, base=base)
 
 
 def require_motion(trials: Sequence[Trial]) -> None:
@@ -146,7 +188,9 @@ def require_motion(trials: Sequence[Trial]) -> None:
 
 
 def _stream(recording: Recording, name: str, columns: int) -> Series:
-    series: Series = getattr(recording, name)
+    series: Series | None = getattr(recording, name)
+    if series is None:
+        raise InsufficientDataError(f"There is no {name} in {recording.name}.")
     if series.values.shape[1] != columns:
         raise InputError(
             f"The {name} of {recording.name} must have {columns} columns, "

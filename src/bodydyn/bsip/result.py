@@ -34,7 +34,7 @@ class Payload:
     centre: Array
     """m, in the link's frame."""
     ranking: dict[str, float] = field(default_factory=dict)
-    """If it was searched for: every link, likeliest first, with its misfit over the best's."""
+    """If it was searched for: the links, likeliest first, each with its probability."""
 
 
 @dataclass(frozen=True)
@@ -171,12 +171,11 @@ class Identification:
 
     def summary(self) -> str:
         """The evidence and the payload, in a few sentences."""
-        signals = (("force", "N"), ("moment", "N·m"), ("torque", "N·m"))
+        signals, test = (("force", "N"), ("moment", "N·m"), ("torque", "N·m")), self.validation
+        pair = (test.prior, test.identified) if test else (self.prior_error, self.held_out_error)
         errors = [
             f"{name} {before:.3g} to {after:.3g} {unit}"
-            for (name, unit), before, after in zip(
-                signals, astuple(self.prior_error), astuple(self.held_out_error)
-            )
+            for (name, unit), before, after in zip(signals, *map(astuple, pair))
             if not isnan(before)
         ]
         evidence = f"RMS error from the prior to the result, held out: {', '.join(errors)}."
@@ -192,8 +191,8 @@ class Identification:
                 if load.includes_link
                 else f"Payload on '{load.link}': {mass}."
             )
-            if others := [f"{link} ({cost:.2f})" for link, cost in load.ranking.items()][1:4]:
-                sentences.append(f"The next likeliest, with their misfit: {listing(others)}.")
+            if others := [f"{link} ({p:.0%})" for link, p in load.ranking.items() if p > 0.01]:
+                sentences.append(f"Where it may be: {listing(others, 5)}.")
         if added := self.added_mass:
             sentences.append(
                 f"What was added weighs {added.value:.2f} ± {added.sigma:.2f} kg. How that "

@@ -22,6 +22,7 @@ STATIC = np.array([j == 3 for _, j in _PAIRS])
 """The coordinates that gravity alone shows."""
 IDENTITY = np.array([float(i == j) for i, j in _PAIRS])
 PAYLOAD_RADIUS = 0.1  # m; with the body's own mass, the loose scale of a payload's prior
+SOUGHT_SHARE = 0.1  # of the body's mass, the scale of a payload that is searched for
 
 
 def _symmetric_basis() -> Array:
@@ -50,6 +51,12 @@ class Segment:
     @classmethod
     def of_payload(cls, link: str, body_mass: float) -> "Segment":
         return cls(link, np.zeros(10), np.sqrt(body_mass) * np.diag([PAYLOAD_RADIUS] * 3 + [1.0]))
+
+    def nearby_load(self, body_mass: float) -> "Segment":
+        """A small one near this link's centre. A search needs that, or any link would fit."""
+        root = np.diag([PAYLOAD_RADIUS] * 3 + [1.0])
+        root[:3, 3] = self.prior[1:4] / self.prior[0]
+        return Segment(self.link, np.zeros(10), np.sqrt(SOUGHT_SHARE * body_mass) * root)
 
     @property
     def scale(self) -> Array:

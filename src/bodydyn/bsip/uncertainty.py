@@ -44,6 +44,19 @@ def scatter_of_gradient(
     return sums.T @ sums
 
 
+def pull_of_motion_noise(factors: Factors, clean: Rows, noisy: Rows, x: Array) -> Array:
+    """The mean of columnsᵀ @ noise in one sample. It is not zero, as noisy motion enters both.
+
+    It makes inertias too small, however long the recording. The same rows with as much noise
+    again show its size.
+    """
+    weights = np.repeat(factors.weights**2, factors.sizes)[:, None]
+    changes = weights * (noisy.residuals(x) - clean.residuals(x))
+    return np.tensordot(noisy.columns[:-1] - clean.columns[:-1], changes, axes=2) / len(
+        clean.samples
+    )
+
+
 def covariances(
     linear: Ridge, factor: Array, scatter: Array, of_prior: Array, restrictions: Restrictions
 ) -> tuple[Array, Array]:

@@ -54,11 +54,13 @@ class Unknowns:
         payload_links: Sequence[str] = (),
         earlier: Mapping[str, Array] | None = None,
     ) -> None:
-        """`earlier` has the parameters of links that are already identified."""
+        """Several `payload_links` make a search. `earlier` has links that are identified."""
         self.skeleton, self.sensors = skeleton, sensors
         stated = {**skeleton.link_parameters, **(earlier or {})}
         every = [Segment.of_link(link, own) for link, own in stated.items()]
         self.held_up = set(skeleton.beyond(sensors.wrench_link or skeleton.root))
+        jacobians = skeleton.jacobians(skeleton.neutral[None], None, skeleton.links)
+        self._moved_by = dict(zip(skeleton.links, np.abs(jacobians).max(axis=(1, 2)) > 1e-9))
         felt = self._felt_links()
         self.links = [segment for segment in every if segment.link in felt]
         self.still = [segment for segment in every if segment.link not in felt]
@@ -72,6 +74,9 @@ class Unknowns:
                 )
         mass = sum(link.prior[0] for link in self.links)
         self.payloads = [Segment.of_payload(link, mass) for link in payload_links]
+        if len(payload_links) > 1:
+            by_name = {segment.link: segment for segment in self.links}
+            self.payloads = [by_name[link].nearby_load(mass) for link in payload_links]
         self.segments = self.links + self.payloads
         self.zero_scale = np.eye(6)
         """From the wrench's offset, as an unknown, to what it adds to the recorded wrench."""
@@ -105,17 +110,20 @@ class Unknowns:
         first = 10 * [segment.link for segment in self.links].index(link)
         return slice(first, first + 10)
 
+    def rigid_bodies(self) -> list[str]:
+        """Of the links that move as one, the heaviest."""
+        by_mass = sorted(self.links, key=lambda segment: segment.prior[0])
+        return list({self._moved_by[own.link].tobytes(): own.link for own in by_mass}.values())
+
     def _take(self, count: int) -> slice:
         self.count += count
         return slice(self.count - count, self.count)
 
     def _felt_links(self) -> set[str]:
-        skeleton, sensors = self.skeleton, self.sensors
-        jacobians = skeleton.jacobians(skeleton.neutral[None], None, skeleton.links)
-        moved_by = np.abs(jacobians).max(axis=(1, 2)) > 1e-9
+        sensors = self.sensors
         return {
             link
-            for link, joints in zip(skeleton.links, moved_by)
+            for link, joints in self._moved_by.items()
             if joints[sensors.sensed].any()
             or (sensors.wrench and link in self.held_up and (sensors.floating or joints.any()))
         }

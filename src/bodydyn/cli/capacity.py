@@ -5,17 +5,13 @@ from typing import Any
 
 import click
 
+from bodydyn.cli.joint_options import by_joint_option, limit_options, limits_given
 from bodydyn.cli.output import FILE, output_options, print_json, write_report
 from bodydyn.errors import InputError, unknown
 from bodydyn.report.page import render_text
 from bodydyn.workflows.assignments import parse_assignments
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")
-LIMITS = ("effort", "velocity", "lower", "upper")
-
-
-def _by_joint(flag: str, name: str, description: str) -> Any:
-    return click.option(flag, name, multiple=True, metavar="JOINT=VALUE", help=description)
 
 
 @click.command()
@@ -27,8 +23,8 @@ def _by_joint(flag: str, name: str, description: str) -> Any:
     help="velocity, acceleration and force (the default), the same with _ellipsoid, reachable, "
     "force_sum or force_intersection.",
 )  # fmt: skip
-@_by_joint("--pose", "pose", "A joint's position, rad or m. Others are at zero.")
-@_by_joint("--moving", "moving", "A joint's present velocity.")
+@by_joint_option("--pose", "pose", "A joint's position, rad or m. Others are at zero.")
+@by_joint_option("--moving", "moving", "A joint's present velocity.")
 @click.option("--recording", type=FILE, help="Follow the joints of a plain CSV instead of a pose.")
 @click.option("--axes", default="x,y,z", help="The task space, from x, y, z, rx, ry, rz.")
 @click.option("--direction", metavar="X,Y,Z", help="Find the most along this direction.")
@@ -36,10 +32,7 @@ def _by_joint(flag: str, name: str, description: str) -> Any:
 @click.option(
     "--active-joint", "active", multiple=True, metavar="JOINT", help="Hold all others still."
 )
-@_by_joint("--effort-limit", "effort", "In place of the model's.")
-@_by_joint("--velocity-limit", "velocity", "Likewise.")
-@_by_joint("--lower-limit", "lower", "Likewise.")
-@_by_joint("--upper-limit", "upper", "Likewise.")
+@limit_options
 @click.option("--no-bias", is_flag=True, help="Leave out the torque spent on gravity and motion.")
 @click.option("--horizon", default=0.05, show_default=True, help="Of the reachable space, s.")
 @click.option(
@@ -72,7 +65,7 @@ def capacity(model: str, metrics: tuple[str, ...], **given: Any) -> None:
     rows = _rows(given["axes"])
     options = Options(
         given["active"],
-        {kind: parse_assignments(given[kind]) for kind in LIMITS},
+        limits_given(given),
         not given["no_bias"],
         given["horizon"],
         [number for wall in given["walls"] for number in _numbers("--half-space", wall, 4)],

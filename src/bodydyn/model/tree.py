@@ -24,6 +24,7 @@ class Tree:
     def __init__(self, body: Body) -> None:
         self.body, self.joints, self.links = body, body.joints, body.links
         self.link_parameters, self.root = body.link_parameters, body.links[0]
+        self.parent_links = urdf.parents(urdf.parse(body.urdf))
         self.neutral = np.zeros(len(body.joints))
         model, data = body.model, body.model.createData()
         q = body.configuration(self.neutral)
@@ -108,7 +109,7 @@ class Tree:
 
     def beyond(self, link: str) -> list[str]:
         self.body.frame_id(link)
-        parents, found = urdf.parents(urdf.parse(self.body.urdf)), []
+        parents, found = self.parent_links, []
         for candidate in self.links:
             ancestor = candidate
             while ancestor != link and ancestor in parents:

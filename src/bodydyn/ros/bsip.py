@@ -2,84 +2,97 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
 import numpy as np
-from geometry_msgs.msg import WrenchStamped
+from geometry_msgs.msg import PoseStamped, WrenchStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from bodydyn.bsip import Identification, Recording, identify
+from bodydyn.arrays import Array
+from bodydyn.bsip import Brief, Excitation, Identification, Recording, identify
 from bodydyn.errors import InputError, InsufficientDataError, LimitError, unknown
-from bodydyn.model.dynamics import Robot
-from bodydyn.model.pose import from_xyz_rpy, wrench_map
-from bodydyn.ros import convert
-from bodydyn.ros.body_node import BodyNode, BodySettings
+from bodydyn.model.body import Body
+from bodydyn.model.pose import from_xyz_quaternion
+from bodydyn.ros import bsip_messages, convert
+from bodydyn.ros.body_node import BodyNode
+from bodydyn.ros.bsip_settings import Settings
+from bodydyn.ros.designing import Designer
 from bodydyn.ros.joint_states import LatestJoints
-from bodydyn.ros.markers.body import draw_masses
 from bodydyn.ros.markers.canvas import Canvas
+from bodydyn.ros.markers.inertia import Guide, MassDrawing
 from bodydyn.ros.node import LATCHED
-from bodydyn.ros.parameters import ORIGIN, parameter
+from bodydyn.workflows.bsip.standing import usual_stance
+from bodydyn.workflows.bsip.watching import Watcher
 from bodydyn.workflows.recorder import Recorder
-from bodydyn_ros.msg import FitError, IdentifiedParameters
+from bodydyn_ros.action import DesignExcitation
+from bodydyn_ros.msg import IdentifiedParameters
 from bodydyn_ros.srv import Identify, StartRecording
 
 MOST_RECORDINGS = 100
 
 
-@dataclass(frozen=True)
-class Settings(BodySettings):
-    plate_pose: tuple[float, ...] = parameter(
-        ORIGIN, "The frame of the wrench topic in the fixed frame: x, y, z, roll, pitch, yaw."
-    )
-    cutoff: float = parameter(4.0, "Signals are low-passed at this many Hz.", (0.5, 100), live=True)
-    longest_recording: float = parameter(
-        1800.0, "A recording takes no more samples after this many seconds.", (1, 36000)
-    )
-
-
 class Bsip(BodyNode[Settings]):
     def __init__(self) -> None:
         super().__init__("bsip", Settings)
+        self._wrench_maps = self.settings.wrench_maps()
         self._recordings: dict[str, Recording] = {}
         self._recorded_joints: list[str] = []
         self._recorder: Recorder | None = None
-        self._full_at, self._resets = 0.0, 0
-        self._identified: Robot | None = None
-        self._latest = LatestJoints()
+        self._watcher: Watcher | None = None
+        self._full_at, self._resets, self._guided_since = 0.0, 0, 0.0
+        self._result: Identification | None = None
+        self._prior: MassDrawing | None = None
+        self._identified: MassDrawing | None = None
+        self._guide: Guide | None = None
+        self._latest, self._latest_base = LatestJoints(), tuple[float, ...]()
 
         self._descriptions = self.create_publisher(String, "identified_description", LATCHED)
         self._parameters_out = self.create_publisher(
             IdentifiedParameters, "identified_parameters", LATCHED
         )
         self._canvas = Canvas(self, self.settings.fixed_frame)
-        self._joints = self.listen(JointState, "joint_states", self._on_joints, polled=True)
-        self._wrench = self.listen(WrenchStamped, "wrench", self._on_wrench, polled=True)
+        self._motion = [self.listen(JointState, "joint_states", self._on_joints, polled=True)]
+        if self.settings.floating_base:
+            self._motion.append(self.listen(PoseStamped, "base_pose", self._on_base, polled=True))
+        self._wrenches = [
+            self.listen(WrenchStamped, topic, partial(self._on_wrench, number), polled=True)
+            for number, topic in enumerate(self.settings.wrench_topics)
+        ]
         self.every(0.05, self._draw)
         self.find_body()
         self.serve(StartRecording, "~/start_recording", self._on_start)
         self.serve(Trigger, "~/stop_recording", self._on_stop)
         self.serve(Identify, "~/identify", self._on_identify)
         self.serve(Trigger, "~/reset", self._on_reset)
+        self._designer = Designer(self, self._brief, self._on_designed)
+
+    def destroy_node(self) -> None:
+        self._designer.close()
+        super().destroy_node()
 
     def problems(self) -> Iterable[str]:
-        yield from [self.no_body] * (self.body is None) + self._joints.silence
-        if self._wrench.count:
-            yield from self._wrench.silence
+        yield from [self.no_body] * (self.body is None) + self._stillness()
+        if any(stream.count for stream in self._wrenches):
+            yield from (words for stream in self._wrenches for words in stream.silence)
         if self._recorder and not self._taking():
             yield "The recording has reached longest_recording; call ~/stop_recording."
+
+    def _stillness(self) -> list[str]:
+        return [words for stream in self._motion for words in stream.silence]
 
     def on_body(self) -> None:
         """Recordings hold measurements only, so they stay while the joints are the same."""
         self._withdraw()
+        self._prior, self._watcher = MassDrawing(self.body) if self.body else None, None
         if self.body is not None and self.body.joints != self._recorded_joints:
             self._recorded_joints, self._recordings, self._recorder = self.body.joints, {}, None
 
     def _withdraw(self) -> None:
-        self._resets += 1
+        self._resets, self._guide = self._resets + 1, None
         if self._identified:
             self._identified = None
             self._descriptions.publish(String())
@@ -93,15 +106,48 @@ class Bsip(BodyNode[Settings]):
         if recorder := self._taking():
             recorder.add_joints(convert.seconds(state), state.name, state.position, state.effort)
 
-    def _on_wrench(self, message: WrenchStamped) -> None:
+    def _on_base(self, message: PoseStamped) -> None:
+        self._latest_base = convert.pose_values(message)
         if recorder := self._taking():
-            recorder.add_wrench(convert.seconds(message), convert.wrench_values(message))
+            recorder.add_base(convert.seconds(message), self._latest_base)
+
+    def _on_wrench(self, number: int, message: WrenchStamped) -> None:
+        if recorder := self._taking():
+            recorder.add_wrench(convert.seconds(message), convert.wrench_values(message), number)
+
+    def _present_pose(self) -> tuple[Array, Array | None]:
+        """The joints, and the root if it floats."""
+        positions = self._latest.vectors(self.require_body().joints)[0]
+        if not self.settings.floating_base:
+            return positions, None
+        if self._stillness() or not self._latest_base:
+            raise InsufficientDataError("There is no recent pose of the root on base_pose.")
+        return positions, from_xyz_quaternion(np.array([self._latest_base]))[0]
 
     def _draw(self) -> None:
-        if self._identified and self._canvas.watched and not self._joints.silence:
-            self._identified.dynamics(*self._latest.vectors(self._identified.joints), [])
-            draw_masses(self._canvas, self._identified)
-        self._canvas.show()
+        canvas, watcher = self._canvas, self._watcher if self._recorder else None
+        if canvas.watched and self._guide:
+            self._guide.draw(canvas, time.monotonic() - self._guided_since, not self._recorder)
+        if canvas.watched and not self._stillness():
+            if watcher and self._prior:
+                self._prior.draw_scores(canvas, *self._present_pose(), watcher.scores())
+            elif self._identified:
+                self._identified.draw(canvas, *self._present_pose())
+        canvas.show()
+
+    def _brief(self, goal: DesignExcitation.Goal) -> tuple[Body, Brief]:
+        """The identified model, if there is one, knows the torques and the balance better."""
+        body = self._identified.tree.body if self._identified else self.require_body()
+        positions, base = self._present_pose()
+        brief = bsip_messages.brief_of(goal, dict(zip(body.joints, positions)))
+        if base is None:
+            return body, brief
+        if not (stance := brief.stance or usual_stance(body.urdf)):
+            raise InputError("The base floats, so name the links that it stands on as the stance.")
+        return Body(body.urdf, base), replace(brief, stance=stance)
+
+    def _on_designed(self, motion: Excitation) -> None:
+        self._guide, self._guided_since = Guide(self.require_body(), motion), time.monotonic()
 
     def _on_start(self, request: StartRecording.Request, response: StartRecording.Response) -> str:
         body = self.require_body()
@@ -117,11 +163,16 @@ class Bsip(BodyNode[Settings]):
             raise LimitError(f"{MOST_RECORDINGS} recordings is the limit; call ~/reset.")
         made_up = (name for n in count(1) if (name := f"recording_{n}") not in self._recordings)
         response.name = request.name or next(made_up)
-        to_root = wrench_map(np.linalg.inv(body.base_pose) @ from_xyz_rpy(self.settings.plate_pose))
-        self._recorder = Recorder(response.name, body.joints, body.continuous, to_root)
+        link, floating = self.settings.wrench_link or None, self.settings.floating_base
+        if link:
+            body.frame_id(link)
+        self._recorder = Recorder(
+            response.name, body.joints, body.continuous, self._wrench_maps, floating, link
+        )
+        self._watcher, self._guided_since = Watcher(body, self._recorder), time.monotonic()
         self._full_at = time.monotonic() + self.settings.longest_recording
         advice = "Move every joint, then call ~/stop_recording."
-        return " ".join([f"Recording '{response.name}'.", advice, *self._joints.silence])
+        return " ".join([f"Recording '{response.name}'.", advice, *self._stillness()])
 
     def _on_stop(self, request: Trigger.Request, response: Trigger.Response) -> str:
         if self._recorder is None:
@@ -149,54 +200,57 @@ class Bsip(BodyNode[Settings]):
             raise InputError(
                 f"'{self._recorder.name}' is being recorded; call ~/stop_recording first."
             )
-        newest = [name for name in self._recordings if name != request.baseline][-1:]
+        apart = {request.baseline, *request.validation}
+        newest = [name for name in self._recordings if name not in apart][-1:]
         names = list(dict.fromkeys(request.recordings)) or newest
         if not names:
             raise InsufficientDataError(
-                f"There is no recording to fit{' but the baseline' * bool(self._recordings)}. "
+                f"There is no recording to fit{' but those set apart' * bool(self._recordings)}. "
                 "Call ~/start_recording, move every joint, and call ~/stop_recording."
             )
-        if request.baseline in names:
-            raise InputError("The baseline cannot also be one of the loaded recordings.")
+        if apart.intersection(names):
+            raise InputError("A baseline or a validation cannot also be one of the recordings.")
+        if request.keep_earlier and not self._result:
+            raise InsufficientDataError(
+                "There is no earlier result; identify the body alone first."
+            )
+        # An arm may always be holding something, unless the request rules that out.
+        ruled_out = request.find_payload or request.total_mass or request.symmetric
+        usual = (
+            None
+            if ruled_out or request.keep_earlier or self.settings.floating_base
+            else body.last_link
+        )
         job = partial(
             identify,
             body,
             [self._recording(name) for name in names],
             baseline=self._recording(request.baseline) if request.baseline else None,
-            payload_link=request.payload_link or body.last_link,
+            payload_link=request.payload_link or usual,
             signals=request.signals or None,
             cutoff=self.settings.cutoff,
+            validation=[self._recording(name) for name in request.validation],
+            earlier=self._result if request.keep_earlier else None,
+            options=bsip_messages.options_of(request),
         )
         result = await self.solve(job)
         if resets != self._resets:
             raise InputError("The URDF changed or the node was reset meanwhile; call again.")
-        self._publish(result, body.joints)
-
-        response.prior = FitError(**asdict(result.prior_error))
-        response.identified = FitError(**asdict(result.held_out_error))
-        if payload := result.payload:
-            response.payload_link, response.payload_includes_link = (
-                payload.link,
-                payload.includes_link,
-            )
-            response.payload_mass, response.payload_mass_sigma = payload.mass, payload.mass_sigma
-            response.payload_com = convert.point(payload.centre)
+        self._result = self._result if request.keep_earlier else result
+        self._publish(result)
+        bsip_messages.fill_identified(response, result)
         return result.summary()
 
-    def _publish(self, result: Identification, joints: list[str]) -> None:
-        self._identified = Robot(self.build(result.urdf))
-        arrays = ("parameters", "covariance", "data_share", "viscous", "coulomb", "torque_offset")
-        message = IdentifiedParameters(
-            links=result.links,
-            joints=joints if len(result.viscous) else [],
-            **{name: convert.floats(getattr(result, name)) for name in arrays},
-        )
+    def _publish(self, result: Identification) -> None:
+        self._identified, self._guide = MassDrawing(self.build(result.urdf)), None
+        message = bsip_messages.parameters_message(result)
         message.header.stamp = self.get_clock().now().to_msg()
         self._parameters_out.publish(message)
         self._descriptions.publish(String(data=result.urdf))
 
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> str:
         forgotten, self._recordings, self._recorder = len(self._recordings), {}, None
+        self._result = None
         self._withdraw()
         return f"Forgot {forgotten} recordings and the identified model."
 

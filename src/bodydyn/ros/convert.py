@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, WrenchStamped
+from geometry_msgs.msg import Point, PoseStamped, WrenchStamped
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Header
 
-from bodydyn.arrays import Array
-from bodydyn.errors import InputError
+from bodydyn.arrays import Array, shaped
+from bodydyn.errors import InputError, listing
+from bodydyn.signals.series import Series
 
 
 def seconds(message: Any) -> float:
@@ -54,6 +55,15 @@ def wrench_values(message: WrenchStamped) -> tuple[float, ...]:
     return values
 
 
+def pose_values(message: PoseStamped) -> tuple[float, ...]:
+    """x, y, z and the quaternion."""
+    turn = message.pose.orientation
+    values = (*xyz(message.pose.position), *xyz(turn), turn.w)
+    if not (isfinite(sum(values)) and abs(sum(v * v for v in values[3:]) - 1) < 0.05):
+        raise InputError("A pose holds NaN, or a quaternion that is not of unit length; skipped.")
+    return values
+
+
 def wrench_message(time: float, frame: str, values: Array) -> WrenchStamped:
     """From a force, or a force and a moment."""
     message = WrenchStamped(header=header(time, frame))
@@ -75,6 +85,16 @@ def joint_message(time: float, names: list[str], **signals: Array) -> JointState
     """`signals` are position, velocity and effort."""
     filled = {name: floats(values) for name, values in signals.items()}
     return JointState(header=header(time), name=names, **filled)
+
+
+def trajectory_positions(trajectory: Any, joints: list[str]) -> Series:
+    """A JointTrajectory's, in the order of `joints`."""
+    names, points = list(trajectory.joint_names), trajectory.points
+    if sorted(names) != sorted(joints):
+        raise InputError(f"The trajectory must have just the joints {listing(joints)}.")
+    times = [point.time_from_start.sec + 1e-9 * point.time_from_start.nanosec for point in points]
+    values = shaped("Its positions", [point.positions for point in points], (None, len(names)))
+    return Series(np.array(times), values[:, [names.index(joint) for joint in joints]])
 
 
 def check_lengths(state: JointState) -> None:

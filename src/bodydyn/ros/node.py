@@ -4,7 +4,6 @@ import inspect
 import time
 import traceback
 from collections.abc import Callable, Iterable
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -15,12 +14,12 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.task import Future
 
-from bodydyn.errors import BodydynError, LimitError, SolverError
+from bodydyn.errors import BodydynError, LimitError
 from bodydyn.ros import parameters
 from bodydyn.ros.diagnostics import Diagnostics, Stream
 from bodydyn.ros.parameters import parameter
 from bodydyn.ros.pump import Pump
-from bodydyn.ros.worker import Worker
+from bodydyn.ros.worker import Worker, outcome
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STREAM_DEPTH = 2000  # two seconds at 1 kHz
@@ -135,11 +134,11 @@ class LabNode(Node, Generic[Settings]):
         async def answer(request: Any, response: Any) -> Any:
             self._poll()
             try:
-                outcome = handler(request, response)
-                response.message = await outcome if inspect.isawaitable(outcome) else outcome
+                said = handler(request, response)
+                response.message = await said if inspect.isawaitable(said) else said
                 response.success = True
             except Exception as error:
-                response.success, response.message = False, self._explain(error)
+                response.success, response.message = False, self.explain(error)
             return response
 
         self.create_service(kind, name, answer, callback_group=self._waiting)
@@ -164,10 +163,7 @@ class LabNode(Node, Generic[Settings]):
         running = self._worker.submit(job)
         while not running.done():
             await self.wait(0.05)
-        try:
-            return running.result()
-        except BrokenProcessPool as error:
-            raise SolverError("The solver's process ended early. Call again.") from error
+        return outcome(running)
 
     def destroy_node(self) -> None:
         for pump in self._pumps:
@@ -184,11 +180,11 @@ class LabNode(Node, Generic[Settings]):
             try:
                 callback(*arguments)
             except Exception as error:
-                self.diagnostics.fault(source, self._explain(error))
+                self.diagnostics.fault(source, self.explain(error))
 
         return guarded
 
-    def _explain(self, error: Exception) -> str:
+    def explain(self, error: Exception) -> str:
         if isinstance(error, BodydynError):
             return str(error)
         self.get_logger().error("".join(traceback.format_exception(error)), throttle_duration_sec=5)

@@ -136,8 +136,13 @@ class Simulator(LabNode[Settings]):
     async def _on_play_motion(
         self, request: PlayMotion.Request, response: PlayMotion.Response
     ) -> str:
-        self._scene.play_motion(request.duration)
-        await self.wait(request.duration)
+        if request.trajectory.points:
+            positions = convert.trajectory_positions(request.trajectory, self._scene.joints)
+            self._scene.play_trajectory(positions)
+            await self.wait(positions.duration)
+        else:
+            self._scene.play_motion(request.duration)
+            await self.wait(request.duration)
         while self._scene.moving:
             await self.wait(TICK)
         return "The arm has come to rest."

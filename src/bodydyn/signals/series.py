@@ -1,7 +1,8 @@
 """A signal with its own stamps, and the buffer in which one grows."""
 
 from array import array
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,6 +63,14 @@ class Series:
         return (times >= starts[stretch] + margin) & (times <= ends[stretch] - margin)
 
 
+def aligned(signals: Sequence[Series]) -> tuple[Array, list[Array]]:
+    """The slowest one's times, where none has a gap, and the values of each there."""
+    times = min(signals, key=len).times
+    gap = 5 * float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+    times = times[np.all([own.covers(times, gap) for own in signals], axis=0)]
+    return times, [own.at(times) for own in signals]
+
+
 class Buffer:
     """Collects samples compactly. The caller appends them in time order."""
 
@@ -76,6 +85,8 @@ class Buffer:
         if not self._numbers or time > self._numbers[-1 - self._channels]:
             self._numbers.fromlist([time, *values])  # in one step, for a reader in another thread
 
-    def series(self) -> Series:
-        rows = np.frombuffer(self._numbers.tobytes()).reshape(-1, 1 + self._channels)
+    def series(self, since: float = -np.inf) -> Series:
+        width = 1 + self._channels
+        first = bisect_left(range(len(self)), since, key=lambda row: self._numbers[row * width])
+        rows = np.frombuffer(self._numbers[first * width :]).reshape(-1, width)
         return Series(rows[:, 0], rows[:, 1:])

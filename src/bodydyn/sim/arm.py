@@ -6,6 +6,7 @@ import numpy as np
 import pinocchio as pin
 
 from bodydyn.arrays import Array
+from bodydyn.errors import InputError
 from bodydyn.model import inertia, urdf
 from bodydyn.model.body import GRAVITY, Body
 from bodydyn.model.pose import from_xyz_rpy
@@ -77,6 +78,24 @@ class Sweep:
                 fade * waves[2] + 2 * slope * waves[1] + bend * waves[0],
             ]
         )
+
+
+class Trajectory:
+    """A cubic spline through given positions, from rest at HOME to the same."""
+
+    def __init__(self, start: float, times: Array, positions: Array) -> None:
+        from scipy.interpolate import CubicSpline
+
+        if np.abs(positions[[0, -1]] - HOME).max() > 0.01:
+            raise InputError("A trajectory must start and end where the arm rests.")
+        self.start, self.duration = start, float(times[-1] - times[0])
+        self._spline = CubicSpline(times - times[0], positions - positions[0], bc_type="clamped")
+
+    def offsets(self, times: Array) -> Array:
+        """As `Sweep.offsets`."""
+        t = times - self.start
+        during = ((t >= 0) & (t <= self.duration))[:, None]
+        return np.array([during * self._spline(np.clip(t, 0, self.duration), k) for k in range(3)])
 
 
 class Mechanics:

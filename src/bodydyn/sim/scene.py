@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bodydyn.arrays import Array
+from bodydyn.arrays import Array, finite
 from bodydyn.errors import InputError
 from bodydyn.model.body import GRAVITY, Body
 from bodydyn.model.pose import from_xyz_rpy, wrench_map
@@ -27,7 +27,7 @@ class _Setting:
     since: float = -np.inf
     arm_on_plate: bool = True
     loaded: bool = False
-    sweep: arm.Sweep | None = None
+    sweep: arm.Sweep | arm.Trajectory | None = None
     cell_pose: Array | None = None
     weight: tuple[Array, float] | None = None
     """Its wrench, and when it is lifted off."""
@@ -115,6 +115,14 @@ class RobotScene:
                 f"A motion lasts {2 * arm.RAMP:g} to {LONGEST_MOTION:g} s, not {duration}."
             )
         sweep = arm.Sweep(self._of_motion, self.time, duration)
+        self._change(arm_on_plate=True, cell_pose=None, sweep=sweep)
+
+    def play_trajectory(self, positions: Series) -> None:
+        """Mount the arm, and move it through positions of `joints`."""
+        finite("The trajectory", positions.values, (None, len(self.joints)))
+        if not 0 < positions.duration <= LONGEST_MOTION:
+            raise InputError(f"A trajectory has two points or more, within {LONGEST_MOTION:g} s.")
+        sweep = arm.Trajectory(self.time, positions.times, positions.values)
         self._change(arm_on_plate=True, cell_pose=None, sweep=sweep)
 
     def hold_payload(self, loaded: bool) -> None:

@@ -1,13 +1,16 @@
 """The body itself, from its URDF's visuals or else as a stick figure."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from visualization_msgs.msg import Marker
 
-from bodydyn.model import inertia, urdf
+from bodydyn.arrays import Array
+from bodydyn.model import urdf
 from bodydyn.model.dynamics import Mechanism, Robot
 from bodydyn.ros.markers.canvas import Canvas
 
-GREY, BONE, GOLD = (0.7, 0.7, 0.72, 1.0), (0.9, 0.87, 0.78, 1.0), (0.95, 0.75, 0.1, 0.5)
+GREY, BONE = (0.7, 0.7, 0.72, 1.0), (0.9, 0.87, 0.78, 1.0)
 _KINDS = {
     "box": Marker.CUBE,
     "cylinder": Marker.CYLINDER,
@@ -31,20 +34,16 @@ class BodyDrawing:
             canvas.lines(("body", 0), BONE, 0.012, self._mechanism.skeleton())
             return
         poses = self._mechanism.link_poses(self._links) @ self._offsets
-        for number, (visual, pose) in enumerate(zip(self._visuals, poses)):
-            colour = GREY if visual.colour is None else tuple(visual.colour)
-            canvas.shape(
-                ("body", number), _KINDS[visual.shape], colour, visual.size, pose, visual.filename
-            )
+        draw_visuals(canvas, "body", self._visuals, poses)
 
 
-def draw_masses(canvas: Canvas, robot: Robot) -> None:
-    """A ball of water of each link's mass, at its centre of mass."""
-    masses = robot.body.link_parameters
-    for number, (parameters, pose) in enumerate(
-        zip(masses.values(), robot.link_poses(list(masses)))
-    ):
-        mass, centre, _ = inertia.to_central(parameters)
-        diameter = np.cbrt(6 * mass / (1000 * np.pi))
-        pose[:3, 3] += pose[:3, :3] @ centre
-        canvas.shape(("masses", number), Marker.SPHERE, GOLD, [diameter] * 3, pose)
+def draw_visuals(
+    canvas: Canvas,
+    name: str,
+    visuals: Sequence[urdf.Visual],
+    poses: Array,
+    colour: tuple[float, ...] | None = None,
+) -> None:
+    for number, (visual, pose) in enumerate(zip(visuals, poses)):
+        own = colour or (GREY if visual.colour is None else tuple(visual.colour))
+        canvas.shape((name, number), _KINDS[visual.shape], own, visual.size, pose, visual.filename)

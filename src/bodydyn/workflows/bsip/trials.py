@@ -69,20 +69,7 @@ def read_trial(source: str, model: Body | Skeleton, rig: Rig) -> tuple[Recording
         for limit, default in zip((span[1:] or ":").split(":"), ("-inf", "inf"))
     )
     positions = positions.where((positions.times >= start) & (positions.times <= end))
-    recording = Recording(
-        positions, torques, total(plates), name, base, plates * floating, rig.wrench_link
-    )
-    return recording, notes
-
-
-def total(wrenches: Sequence[Series]) -> Series | None:
-    """At the first one's stamps, where all are known."""
-    if not wrenches:
-        return None
-    times = wrenches[0].times
-    gap = 5 * max(float(np.median(np.diff(own.times))) if len(own) > 1 else 0 for own in wrenches)
-    times = times[np.all([own.covers(times, gap) for own in wrenches], axis=0)]
-    return Series(times, np.sum([own.at(times) for own in wrenches], axis=0))
+    return Recording.of_plates(positions, torques, plates, name, base, rig.wrench_link), notes
 
 
 def _parsed(source: str) -> tuple[list[Path], str]:

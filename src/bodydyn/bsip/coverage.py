@@ -1,0 +1,87 @@
+"""Which links a recording, as it grows, has yet to excite."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from bodydyn.arrays import Array
+from bodydyn.bsip.options import Options
+from bodydyn.bsip.recording import Pace, Recording, prepare, sensed_joints
+from bodydyn.bsip.regressor import Alignment, Regressor
+from bodydyn.bsip.ridge import PRIOR_SIGMA
+from bodydyn.bsip.unknowns import Sensors, Unknowns
+from bodydyn.model.body import Body
+from bodydyn.model.tree import Tree
+from bodydyn.signals.series import Series
+
+NOISE = 0.001  # of the body's weight, and of that times 0.3 m
+ENOUGH = 0.7
+THOROUGH = 20.0  # s of the motion that all is compared with
+PACE = Pace(4.0, 0.25, 1.5)
+
+
+class Coverage:
+    """A link's score is the share of its prior's variance that the recording would remove, over
+    the share that a thorough motion of every joint would. So each link can reach one.
+    """
+
+    def __init__(self, body: Body, first: Recording) -> None:
+        """`first` shows which signals there are."""
+        floating, wrench = first.base is not None, first.wrench is not None
+        by_torque = first.torques is not None and not (floating and wrench)
+        sensed = sensed_joints([first], len(body.joints)) if by_torque else np.zeros(0, int)
+        self._sensors = Sensors(floating, wrench, first.wrench_link, sensed)
+        self._unknowns = Unknowns(Tree(body), self._sensors, Options())
+        self.links = [segment.link for segment in self._unknowns.links]
+        weight = sum(own.prior[0] for own in self._unknowns.links) * self._unknowns.skeleton.gravity
+        self._noise = np.full(self._sensors.channels, 0.3 * NOISE * weight)
+        self._noise[: 3 * wrench] = NOISE * weight
+        self._reachable = self._removed(self._information_of(_thorough(body, first)))
+        self._information = np.zeros((self._unknowns.count,) * 2)
+
+    def add(self, stretch: Recording) -> None:
+        self._information += self._information_of(stretch)
+
+    def scores(self) -> dict[str, float]:
+        shares = (self._removed(self._information) + 0.02) / (self._reachable + 0.02)
+        return dict(zip(self.links, np.minimum(shares, 1.0).tolist()))
+
+    def _information_of(self, recording: Recording) -> Array:
+        sensors, count = self._sensors, self._unknowns.count
+        trial = prepare(
+            recording, len(self._unknowns.skeleton.joints), PACE, sensors.wrench, sensors.sensed
+        )
+        information = np.zeros((count, count))
+        for rows in Regressor(self._unknowns).rows(trial, True, Alignment()):
+            columns = (rows.columns[:-1] / self._noise[:, None]).reshape(count, -1)
+            information += columns @ columns.T * (2 * PACE.cutoff / trial.rate)
+        return information
+
+    def _removed(self, information: Array) -> Array:
+        prior = np.where(self._unknowns.has_prior, PRIOR_SIGMA**-2, 1e-6)
+        left = np.diag(np.linalg.inv(information + np.diag(prior))) / PRIOR_SIGMA**2
+        return 1 - left[self._unknowns.of_links].reshape(-1, 10).mean(axis=1)
+
+
+def _thorough(body: Body, like: Recording) -> Recording:
+    random, times = np.random.default_rng(0), np.arange(0, THOROUGH, 0.02)
+
+    def waves(count: int) -> Array:
+        speeds, phases = (
+            random.uniform([[[0.5]], [[2.0]]], [[[1.5]], [[4.0]]], (2, 1, count)),
+            random.uniform(0, 7, (2, 1, count)),
+        )
+        return np.tensordot([0.7, 0.3], np.sin(speeds * times[:, None] + phases), axes=1)
+
+    lower, upper = np.clip([body.limits.lower, body.limits.upper], -np.pi, np.pi)
+    positions = (upper + lower) / 2 + np.minimum((upper - lower) / 3, 1.0) * waves(len(lower))
+    base = np.hstack([0.05 * waves(3), Rotation.from_rotvec(0.2 * waves(3)).as_quat()])
+    return replace(
+        like,
+        positions=Series(times, positions),
+        torques=Series(times, 0 * positions),
+        wrench=Series(times, np.zeros((len(times), 6))),
+        base=None if like.base is None else Series(times, base),
+        plates=(),
+    )
