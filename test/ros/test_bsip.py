@@ -1,12 +1,23 @@
 import signal
 
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from rclpy.action import ActionClient
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
 
-from bodydyn_ros.msg import Polytope
+from bodydyn.model import Body
+from bodydyn.model.pose import from_xyz_rpy, inverse, wrench_map
+from bodydyn.ros import convert
+from bodydyn.sim.arm import HOME
+from bodydyn_ros.action import DesignExcitation
+from bodydyn_ros.msg import IdentifiedParameters, Polytope
 from bodydyn_ros.srv import Identify, PlayMotion, StartRecording
-from support.talking import diagnosis
+from support import people
+from support.talking import diagnosis, publisher
 
 
 def refusal(client, kind, service, **fields):
@@ -60,3 +71,125 @@ def test_a_silent_imu_is_named(client, start):
     with client.listening(JointState, "imu_joint_states") as states:
         diagnosis(client, "imu_chain", "Nothing has come on /imu/absent")
     assert not states
+
+
+def sent(client, action, feedback=None, **fields):
+    goal = action.send_goal_async(DesignExcitation.Goal(**fields), feedback)
+    client.wait_until(goal.done, "the goal's acceptance")
+    return goal.result()
+
+
+def result_of(client, goal):
+    answer = goal.get_result_async()
+    client.wait_until(answer.done, "the design")
+    return answer.result().result
+
+
+def shown(client, namespace, words=""):
+    """The markers of that namespace, once one of them says the words."""
+
+    def own(array):
+        return [
+            marker
+            for marker in array.markers
+            if marker.ns == namespace and marker.action == marker.ADD
+        ]
+
+    return own(
+        client.first(
+            MarkerArray, "bsip/markers", lambda array: any(words in m.text for m in own(array))
+        )
+    )
+
+
+def test_a_motion_is_designed_played_and_identified(client, start):
+    start("bsip")
+    start("simulator")
+    action, heard = ActionClient(client, DesignExcitation, "bsip/design_excitation"), []
+    client.wait_until(action.server_is_ready, "the action")
+    client.wait_until(
+        lambda: "six numbers" in result_of(client, sent(client, action, keep_out=[1.0])).message,
+        "joint states",
+    )
+
+    long = sent(client, action, heard.append, duration=100.0)
+    client.wait_until(lambda: heard and heard[-1].feedback.progress > 0, "progress")
+    assert "Another motion" in result_of(client, sent(client, action)).message
+    long.cancel_goal_async()
+    assert result_of(client, long).message == "Cancelled."
+
+    design = result_of(client, sent(client, action, postures=1, hold=0.2, duration=4.0))
+    assert design.success, design.message
+    assert design.dynamic_condition < design.dynamic_condition_at_random / 5
+    for point in (design.trajectory.points[0], design.trajectory.points[-1]):
+        np.testing.assert_allclose(point.positions, HOME, atol=1e-3)
+        assert not any(point.velocities)
+    assert len(shown(client, "guide", "Follow the motion")) > 7
+    assert np.abs(client.first(JointState, "joint_states").position - HOME).max() < 1e-3
+
+    client.call(StartRecording, "bsip/start_recording")
+    assert all(m.color.g <= m.color.r for m in shown(client, "to_excite", "Move more"))
+    playing = client.connect(PlayMotion, "simulator/play_motion").call_async(
+        PlayMotion.Request(trajectory=design.trajectory)
+    )
+    client.wait_until(playing.done, "the motion")
+    client.pause(2.0)
+    assert sum(m.color.g > 3 * m.color.r for m in shown(client, "to_excite")) >= 4  # green
+    assert playing.result().success
+    client.call(Trigger, "bsip/stop_recording")
+    found = client.call(Identify, "bsip/identify")
+    assert found.identified.torque_rms < 0.3 * found.prior.torque_rms
+    assert len(shown(client, "inertia")) == len(shown(client, "centres")) == 8
+
+    design.trajectory.points[0].positions[0] = 1.0
+    assert (
+        "where the arm rests"
+        in client.ask(PlayMotion, "simulator/play_motion", trajectory=design.trajectory).message
+    )
+    action.destroy()
+
+
+def test_a_person_on_two_plates(client, start, tmp_path):
+    random, body = np.random.default_rng(4), Body(people.human())
+    true = people.off_by_a_fifth(body.urdf, random)
+    recording = people.record(true, random, 6, optical=False)
+    (tmp_path / "me.urdf").write_text(body.urdf)
+    poses = [[0.4, 0.5, 0.0, 0.0, 0.0, 1.0], [0.4, 0.1, 0.0, 0.0, 0.0, 0.0]]
+    start(
+        "bsip", urdf=tmp_path / "me.urdf", floating_base=True, wrench_topics=["left", "right"],
+        plate_pose=poses[0] + poses[1], wrench_sign=-1.0, cutoff=6.0,
+    )  # fmt: skip
+    joints, base = (
+        publisher(client, JointState, "joint_states"),
+        publisher(client, PoseStamped, "base_pose"),
+    )
+    plates = [publisher(client, WrenchStamped, topic) for topic in ("left", "right")]
+    client.call(StartRecording, "bsip/start_recording")
+    for t, q, root, wrench in zip(
+        100 + recording.positions.times,
+        *(own.values for own in (recording.positions, recording.base, recording.wrench)),
+    ):
+        joints.publish(convert.joint_message(t, body.joints, position=q))
+        pose = PoseStamped(header=convert.header(t))
+        convert.set_xyz(pose.pose.position, root[:3])
+        convert.set_xyz(pose.pose.orientation, root[3:6])
+        pose.pose.orientation.w = root[6]
+        base.publish(pose)
+        for plate, at, share in zip(plates, poses, (-0.3, -0.7)):
+            plate.publish(
+                convert.wrench_message(
+                    t, "", share * wrench_map(inverse(from_xyz_rpy(at))) @ wrench
+                )
+            )
+    client.pause(1.0)
+    client.call(Trigger, "bsip/stop_recording")
+    found = client.call(Identify, "bsip/identify")
+    assert found.identified.moment_rms < 0.7 * found.prior.moment_rms
+    parameters = client.first(IdentifiedParameters, "identified_parameters", latched=True)
+    mass = sum(own[0] for own in Body(true).link_parameters.values())
+    assert sum(parameters.parameters[::10]) == pytest.approx(mass, abs=0.2)
+    assert parameters.base_values[
+        parameters.base_expressions.index(
+            "pelvis.m + " + " + ".join(f"{link}.m" for link in parameters.links[1:])
+        )
+    ] == pytest.approx(mass, abs=0.2)

@@ -121,7 +121,7 @@ class Dance:
 
 
 def loads(body, states):
-    """The wrench that holds the body, at the world's origin; and the torques if that is at the root."""
+    """The wrench that holds the root, at the world's origin, and the joints' torques."""
     data, rows = body.model.createData(), []
     for q, v, a in states:
         forces = pin.rnea(body.model, data, q, v, a)

@@ -12,6 +12,7 @@ from bodydyn.model.inertia import NAMES
 _ORDER = [NAMES.index(n) for n in ("Ixx", "Ixy", "Ixz", "Iyy", "Iyz", "Izz", "mx", "my", "mz", "m")]
 _SIZES = 0.3 ** np.array([0, 1, 1, 1, 2, 2, 2, 2, 2, 2])  # of a kilogram at arm's length
 DEPENDENT = 1e-7  # of the longest column; rounding leaves about 1e-12
+LIKE_A_LINK = 0.03  # a rotor's column is from differences of angles, and a link's from poses
 
 
 def base_parameters(
@@ -30,10 +31,14 @@ def base_parameters(
     columns = data[:, :-1]
 
     order = [10 * s + k for s in range(segments) for k in _ORDER] + [*range(10 * segments, count)]
-    leaders = _independent(columns, order)
+    least = np.full(count, DEPENDENT * np.linalg.norm(columns, axis=0).max())
+    least[unknowns.rotor] += LIKE_A_LINK * np.linalg.norm(columns[:, unknowns.rotor], axis=0)
+    leaders = _independent(columns, order, least)
     grouping = np.linalg.lstsq(columns[:, leaders], data, rcond=None)[0]
     matrix = np.where(np.abs(grouping[:, :-1]) < 1e-6, 0.0, grouping[:, :-1])
     matrix *= sizes[leaders, None] / sizes
+    for column in matrix.T[unknowns.rotor]:
+        column[:] = np.round(column * (np.abs(column) > LIKE_A_LINK), 2)
     matrix[:, leaders] = np.eye(len(leaders))
 
     prior, to_base = matrix[:, : 10 * segments] @ unknowns.prior, matrix @ scale
@@ -49,15 +54,14 @@ def base_parameters(
     )
 
 
-def _independent(columns: Array, order: list[int]) -> list[int]:
-    """Those that add something to the ones before them."""
-    least = DEPENDENT * np.linalg.norm(columns, axis=0).max()
+def _independent(columns: Array, order: list[int], least: Array) -> list[int]:
+    """Those that add more than `least` to the ones before them."""
     basis, chosen = np.empty((len(order), len(columns))), list[int]()
     for index in order:
         rest, found = columns[:, index], basis[: len(chosen)]
         for _ in range(2):  # once leaves rounding errors that grow
             rest = rest - (found @ rest) @ found
-        if (length := np.linalg.norm(rest)) > least:
+        if (length := np.linalg.norm(rest)) > least[index]:
             basis[len(chosen)] = rest / length
             chosen.append(index)
     return chosen

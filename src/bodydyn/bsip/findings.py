@@ -92,7 +92,7 @@ def findings(
         weight=fit.weight,
         drives=[*unknowns.skeleton.joints, *fit.options.couplings] if friction else [],
         rotor_inertia=by_joint(rotor),
-        effort_scale=by_joint(fit.alignment.effort_scales * (1 + x[unknowns.effort_scales])),
+        effort_scale=by_joint(np.exp(x[unknowns.effort_scales])),
         wrench_offset=unknowns.zero_scale @ x[unknowns.wrench_offset]
         if sensors.wrench
         else np.full(6, np.nan),

@@ -23,7 +23,7 @@ from bodydyn.bsip.ridge import (
 )
 
 LONGEST_LAG = 0.25  # s
-MOST_PASSES = 8
+MOST_PASSES = 12
 USUAL_INFLUENCE = 0.95
 SLIGHT_LAG = 0.01  # s, a frame of motion capture
 SLIGHT_OFFSET = 1.0  # as an unknown: a hundredth of the weight
@@ -117,11 +117,11 @@ class Fit:
         self.linear = ridge(unknowns, factors.whole, self.weight, self.restrictions)
 
         x = self.linear.x
-        first_scaling = options.effort_scale and self.alignment.solution is None
-        self.settled = (
+        rescaling = x[unknowns.effort_scales] - np.log(self.alignment.effort_scales)
+        self.settled = bool(
             np.abs(x[unknowns.lag]).sum() < 0.04 / cutoff  # where first order is good to 0.3 %
-            and np.abs(x[unknowns.effort_scales]).max(initial=0.0) < 0.003
-            and not first_scaling
+            and np.linalg.norm(factors.whole[:, unknowns.effort_scales] @ rescaling) < 0.1
+            and not (options.effort_scale and self.alignment.solution is None)
         )
 
     def _realigned(self) -> Alignment:
@@ -129,7 +129,7 @@ class Fit:
         lag = np.clip(self.alignment.lag + x[unknowns.lag].sum(), -LONGEST_LAG, LONGEST_LAG)
         alignment = replace(self.alignment, lag=float(lag))
         if self.options.effort_scale:
-            scales = alignment.effort_scales * np.clip(1 + x[unknowns.effort_scales], 0.2, 5)
+            scales = np.exp(np.clip(x[unknowns.effort_scales], -6, 6))
             alignment = replace(alignment, effort_scales=scales, solution=x)
         return alignment
 

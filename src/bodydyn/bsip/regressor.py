@@ -121,13 +121,18 @@ class Regressor:
         return columns, measured, rigid.known
 
     def _add_effort_scales(self, columns: Array, measured: Array, alignment: Alignment) -> None:
-        """The column is the model's torque. The measured one would pull every scale to zero."""
+        """The unknown is the logarithm of the whole scale, and its column the model's torque.
+
+        The measured torque would pull every scale to zero.
+        """
         block, first = self.unknowns.effort_scales, self._sensors.first_torque
         for j in range(block.stop - block.start):
             modelled = measured[first + j] - columns[-1, first + j]
             if alignment.solution is not None:
                 modelled += alignment.solution @ columns[:-1, first + j]
             columns[block.start + j, first + j] = modelled
+            if alignment.solution is not None:
+                columns[-1, first + j] += np.log(alignment.effort_scales[j]) * modelled
 
     def _rigid(self, trial: Trial, window: slice, lag: float) -> _Rigid:
         stands = self._sensors.floating and len(self._sensors.sensed) > 0

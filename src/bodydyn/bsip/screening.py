@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import binary_propagation, maximum_filter1d, uniform_filter1d
 
 from bodydyn.arrays import Array
 from bodydyn.bsip.recording import Trial
@@ -13,6 +13,7 @@ from bodydyn.errors import listing
 
 SPAN = 0.4  # s, over which the errors of acceleration and of timing average out
 MISSING = 0.15  # of the body's weight
+FADING = 0.03  # where such a stretch ends
 DISAGREEMENT = 0.02  # between the masses that two trials show
 FAR_FROM_PRIOR = 0.3
 EPOCH = 1e5  # s; later stamps are a clock's, and are told from the trial's start
@@ -44,7 +45,8 @@ def weigh(regressor: Regressor, trial: Trial, fitted: bool) -> Weighing:
     borne, due = (uniform_filter1d(force, span, mode="reflect") for force in (measured, expected))
     standing = due > 0.5 * weight
     ratio = np.quantile(borne[standing] / due[standing], 0.9) if standing.any() else 1.0
-    short = maximum_filter1d(ratio * due - borne > MISSING * weight * abs(ratio), span)
+    lacking = (ratio * due - borne) / (weight * abs(ratio) + 1e-9)
+    short = maximum_filter1d(binary_propagation(lacking > MISSING, mask=lacking > FADING), span)
     rest = ~short if (~short).any() else short
     found = mass * float(measured[rest].sum() / expected[rest].sum())
 

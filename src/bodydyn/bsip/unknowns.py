@@ -101,6 +101,7 @@ class Unknowns:
             )
 
         self.has_prior = np.arange(self.count) < self.of_segments.stop
+        self.has_prior[self.effort_scales] = True
         self.has_prior[self.wrench_offset] = sensors.on_ground
         self.prior = np.concatenate([segment.prior for segment in self.segments])
         self.scale: Array = block_diag(*(segment.scale for segment in self.segments))

@@ -43,6 +43,8 @@ def read_dh_table(path: Path) -> str:
         place = f"Line {line} of '{path}'"
         if any(cells[len(names) :]):
             raise InputError(f"{place} has more cells than the header. Is a comma a decimal mark?")
+        if len(cells) < sum(map(bool, names)):
+            raise InputError(f"{place} has fewer cells than the header. Is it cut short?")
         if len(links) >= MOST_LINKS:
             raise LimitError(f"'{path}' has more than the limit of {MOST_LINKS} links.")
         _add_row(writer, links, dict(zip(names, cells)), "a" in names, place)

@@ -58,7 +58,8 @@ class Information:
         return float(sizes[0] / sizes[-1]) if len(sizes) == len(rows) and sizes[-1] else np.inf
 
     def cost(self, state: State, polish: float, gradient: Gradient) -> float:
-        """Minus the mean logarithm of the singular values, plus `polish` × that of the condition.
+        """Minus the mean logarithm of the singular values, plus `polish` × that of the condition,
+        which is averaged over the sub-regressor and the whole.
 
         The first leads from afar, and keeps the condition from falling by mere slowness.
         """
@@ -68,13 +69,13 @@ class Information:
         values, vectors = _spectrum(gram, self._whole)
         cost = -0.5 * np.log(values).mean()
         by_gram = -0.5 * (vectors / values) @ vectors.T / len(values)
-        if polish:
-            values, vectors = _spectrum(gram, self._own)
+        for basis in (self._own, self._whole) if polish else ():
+            values, vectors = _spectrum(gram, basis)
             high, low = (values / values[-1]) ** SHARPNESS, (values[0] / values) ** SHARPNESS
             spread = np.log(values[-1] / values[0]) + np.log(high.sum() * low.sum()) / SHARPNESS
-            cost += 0.5 * polish * spread
+            cost += 0.25 * polish * spread
             shares = (high / high.sum() - low / low.sum()) / values
-            by_gram += 0.5 * polish * (vectors * shares) @ vectors.T
+            by_gram += 0.25 * polish * (vectors * shares) @ vectors.T
 
         by_columns = (2 * by_gram @ flat).reshape(len(self._signs), 10, *columns.shape[1:])
         gradient.wrenches += self._to_plate.T @ by_columns[:, :, : len(self._to_plate)]

@@ -1,0 +1,155 @@
+"""Real recordings, by the protocols of their reference figures."""
+
+import difflib
+import locale
+import re
+
+import numpy as np
+import pytest
+
+from bodydyn import bsip
+from bodydyn.formats import read_model
+from bodydyn.signals import Series
+from support.command import run, summary
+from support.data import data_file, needs
+from support.recordings import rajagopal
+
+DATA = data_file("bsip")
+OSIM = DATA / "human_rajagopal/manually_scaled.osim"
+WALKS = ("walking1", "walkingTS1", "walkingTO1", "walkingTI1")
+
+
+def figures(found, *names):
+    errors = found["validation"]
+    print(
+        {
+            model: {name: round(errors[model][name], 3) for name in names}
+            for model in ("prior", "identified")
+        }
+    )
+    assert all(link["consistent"] for link in found["links"].values())
+    return ([errors[model][name] for name in names] for model in ("prior", "identified"))
+
+
+@pytest.mark.parametrize(
+    ("fit", "test", "stated", "most"),
+    [
+        (["squats1"], ["squatsAsym1"], (28.5, 26.6), (10, 3.9)),
+        (WALKS, ["walking2", "walkingTS2"], (25.5, 14.7), (17, 6.9)),
+    ],
+)
+def test_a_person(fit, test, stated, most, tmp_path):
+    needs("opensim")
+    output, tests = tmp_path / "new.osim", rajagopal(*test)
+    found = summary("identify", OSIM, "--fit", *rajagopal(*fit), "--validate", *tests, "-o", output)
+    prior, identified = figures(found, "force_rms", "moment_rms")
+    assert prior == pytest.approx(stated, rel=0.015)
+    assert np.all(np.less_equal(identified, most))
+    assert [warning[:34] for warning in found["warnings"]] == ["The model's inertia of toes_r, toe"]
+
+    before, after = (path.read_bytes().split(b"\n") for path in (OSIM, output))
+    changed = [new for old, new in zip(before, after, strict=True) if old != new]
+    assert len(changed) == 3 * 22
+    assert all(
+        re.fullmatch(rb"\s*<(mass|mass_center|inertia)>[^<]+</\1>\r", line) for line in changed
+    )
+    for link, own in read_model(output).link_parameters.items():
+        np.testing.assert_allclose(own, found["links"][link]["parameters"], atol=1e-12)
+
+
+def test_pooling_and_sitting_are_flagged():
+    needs("opensim")
+    pooled = run("identify", OSIM, "--weight", 1, "--fit", *rajagopal("squats1", *WALKS[:2])).output
+    assert re.search(
+        r"weight disagrees between trials: 60.1 kg in 'squats1.*63.\d kg in 'walking", pooled
+    )
+    assert "Not all contact" not in pooled
+    seated = summary("identify", OSIM, "--weight", 1, "--fit", *rajagopal("STS1"))
+    assert "Not all contact is measured in 'STS1" in seated["warnings"][0]
+    assert seated["mass"]["value"] == pytest.approx(60, abs=1.5)
+
+
+def test_the_old_opensim_format_and_its_inverse_dynamics(tmp_path, request):
+    needs("opensim")
+    folder, output = DATA / "human_gait2392", tmp_path / "new.osim"
+    model, motion = folder / "subject01.osim", folder / "subject01_walk1_ik.mot"
+    trial = f"{motion},{folder}/subject01_walk1_grf.mot"
+    found = summary(
+        "identify", model, "--fit", f"{trial}@0.5:2.75", "--validate", f"{trial}@2.45:4",
+        "-o", output, "--torques", tmp_path / "torques.csv",
+    )  # fmt: skip
+    prior, identified = figures(found, "force_rms", "moment_rms")
+    assert prior == pytest.approx((30.3, 20.4), rel=0.015)
+    assert identified[1] < 10
+    changes = difflib.unified_diff(
+        *(p.read_text("utf-8").split("\n") for p in (model, output)), n=0
+    )
+    assert all(re.search("<(mass|inertia_)", line) for line in changes if re.match(r"[-+]\s", line))
+
+    # The lumbar joint bears no ground force, so OpenSim's solver needs only the motion.
+    own_locale = locale.setlocale(locale.LC_ALL)
+    request.addfinalizer(lambda: locale.setlocale(locale.LC_ALL, own_locale))
+    import opensim
+
+    tool = opensim.InverseDynamicsTool()
+    tool.setModelFileName(str(output))
+    tool.setCoordinatesFileName(str(motion))
+    tool.setLowpassCutoffFrequency(6)
+    tool.setExcludedForces(opensim.ArrayStr("Muscles", 1))
+    tool.setResultsDir(str(tmp_path))
+    tool.setOutputGenForceFileName("id.sto")
+    tool.setStartTime(2.5)
+    tool.setEndTime(3.95)
+    tool.run()
+    table, ours = (
+        opensim.TimeSeriesTable(str(tmp_path / "id.sto")),
+        np.genfromtxt(tmp_path / "torques.csv", delimiter=",", names=True),
+    )
+    theirs = np.interp(
+        ours["t"],
+        table.getIndependentColumn(),
+        table.getDependentColumn("lumbar_bending_moment").to_numpy(),
+    )
+    assert np.std(ours["lumbar_bending_identified"] - theirs) < 0.15 * np.std(theirs)
+    assert np.isfinite(ours["knee_angle_r_identified"]).mean() > 0.9
+    assert -130 < np.nanmin(ours["ankle_angle_r_identified"]) < -90  # the push-off
+
+
+def test_the_kuka():
+    folder = DATA / "kuka_lwr4"
+    trials = ("--fit", folder / "measurements_1.npz", "--validate", folder / "measurements_3.npz")
+    prior, identified = figures(
+        summary("identify", folder / "kuka_lwr4.urdf", *trials), "raw_torque_rms"
+    )
+    assert prior == pytest.approx([0.98], abs=0.01)
+    assert identified[0] <= 0.46
+
+
+def test_the_tx40_gives_its_published_base_parameters():
+    folder, gears = DATA / "staubli_tx40", np.diag([32.0, 32, 45, -48, 45, 32])
+    gears[5, 4] = 32
+    angles, efforts = (
+        np.loadtxt(folder / f"{name}_data.csv", delimiter=",", skiprows=1)
+        for name in ("pos_read", "curr")
+    )
+    times = np.arange(len(angles)) / 5000
+    positions = np.linalg.solve(gears, angles.T).T + np.array([0, -0.5, 0.5, 0, 0, 0]) * np.pi
+    recording = bsip.Recording(
+        Series(times, positions).where(times < 7.6), Series(times, efforts @ gears)
+    )
+    options = bsip.Options(rotor_inertia=True, couplings={"motor_6": {"joint_5": 1, "joint_6": 1}})
+    result = bsip.identify(
+        read_model(folder / "tx40_mdh_modified.urdf"), [recording], cutoff=20, options=options
+    )
+
+    published = {"link_1.Izz": 1.248, "link_2.Izz": 1.080, "link_2.mx": 2.241}
+    for term, values in (("viscous", (8.11, 5.60, 1.98)), ("coulomb", (6.97, 8.12, 6.31))):
+        published |= {f"joint_{n}.{term}": value for n, value in enumerate(values, 1)}
+    found = {name: result.base.values[result.base.names.index(name)] for name in published}
+    print(
+        {name: f"{value:.3f} ({value / published[name] - 1:+.1%})" for name, value in found.items()}
+    )
+    assert found == pytest.approx(published, rel=0.05)
+    expression = result.base.expressions[result.base.names.index("link_2.mx")]
+    assert expression == "link_2.mx + " + " + ".join(f"0.225 link_{n}.m" for n in range(3, 7))
+    assert len(result.base.values) == 60 + 1  # the published ones, and the sixth joint's own rotor
