@@ -184,7 +184,7 @@ def test_a_person_on_two_plates(client, start, tmp_path):
     client.pause(1.0)
     client.call(Trigger, "bsip/stop_recording")
     found = client.call(Identify, "bsip/identify")
-    assert found.identified.moment_rms < 0.7 * found.prior.moment_rms
+    assert found.identified.force_rms < 0.5 * found.prior.force_rms
     parameters = client.first(IdentifiedParameters, "identified_parameters", latched=True)
     mass = sum(own[0] for own in Body(true).link_parameters.values())
     assert sum(parameters.parameters[::10]) == pytest.approx(mass, abs=0.2)

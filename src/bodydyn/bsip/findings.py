@@ -16,6 +16,7 @@ from bodydyn.bsip.segments import NAMES
 from bodydyn.errors import InputError, listing
 from bodydyn.model import inertia
 
+SOLVER_ZERO = 1e-7
 NOTABLE_LAG = 0.03  # s
 
 
@@ -37,13 +38,15 @@ def findings(
     prior = merging @ unknowns.prior
     parameters = (prior + to_links @ x[block]).reshape(-1, 10)
     from_noise, from_prior = (
-        to_links @ share[block, block] @ to_links.T
-        for share in (solution.from_noise, solution.from_prior)
+        to_links @ part[block, block] @ to_links.T
+        for part in (solution.from_noise, solution.from_prior)
     )
     covariance, prior_variance = (
         from_noise + from_prior,
         PRIOR_SIGMA**2 * np.sum(to_links**2, axis=1),
     )
+
+    share = np.clip(1 - np.diag(covariance) / prior_variance, 0, 1)
 
     def total(chosen: list[bool]) -> Total:
         row = np.kron(chosen, np.eye(10)[0])
@@ -56,7 +59,8 @@ def findings(
         return np.concatenate([every, values[len(sensors.sensed) :]])
 
     viscous, coulomb, rotor = (
-        np.maximum(x[own], 0) for own in (unknowns.viscous, unknowns.coulomb, unknowns.rotor)
+        np.where(x[own] > SOLVER_ZERO, x[own], 0.0)
+        for own in (unknowns.viscous, unknowns.coulomb, unknowns.rotor)
     )
     friction = dict(zip(unknowns.drives[: len(sensors.sensed)], zip(viscous, coulomb)))
     errors = [
@@ -70,7 +74,7 @@ def findings(
         links=links,
         parameters=parameters,
         covariance=covariance,
-        data_share=np.clip(1 - np.diag(covariance) / prior_variance, 0, 1).reshape(-1, 10),
+        data_share=share.reshape(-1, 10),
         viscous=by_joint(viscous),
         coulomb=by_joint(coulomb),
         torque_offset=by_joint(x[unknowns.torque_offsets]),
@@ -84,7 +88,9 @@ def findings(
         payload=_payload(fit, solution, not has_baseline, ranking),
         warnings=notes + _warnings(fit, solution, parameters, lag, *errors),
         prior=prior.reshape(-1, 10),
-        depends_on_prior=(np.diag(from_prior) > np.diag(from_noise)).reshape(-1, 10),
+        depends_on_prior=((np.diag(from_prior) > np.diag(from_noise)) | (share < 0.5)).reshape(
+            -1, 10
+        ),
         mass=total([True] * len(links)),
         added_mass=total([link not in known for link in links]) if known else None,
         base=base_parameters(unknowns, factors.whole, x, solution.covariance),

@@ -188,11 +188,12 @@ class Regressor:
         self, trial: Trial, times: Array, poses: Array, jacobians: Array
     ) -> tuple[Array, Array]:
         own, sensed = self._walkers, self._sensors.sensed
-        centres = np.einsum("stij,sj->sti", poses[own, :, :3], self._roots[own, :, 3])
-        centres /= self._roots[own, 3, 3, None, None]
+        moments = np.einsum(
+            "stij,sj->sti", poses[own], self._roots[own, :, 3] * self._roots[own, 3, 3:]
+        )
         plates = trial.plates or [trial.signals["wrench"]] if self._sensors.on_ground else []
         torques, known = ground_torques(
-            centres, jacobians[own], [plate.at(times) for plate in plates], trial.rate
+            moments, jacobians[own], [plate.at(times) for plate in plates], trial.rate
         )
         reach = 1 + 2 * round(trial.pace.margin * trial.rate)  # of the filter
         return torques[:, sensed], minimum_filter1d(known[:, sensed].T, reach)

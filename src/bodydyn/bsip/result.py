@@ -145,7 +145,7 @@ class Identification:
     prior: Array
     """(links, 10), as repaired."""
     depends_on_prior: Array
-    """(links, 10): where the prior's error, and not the noise, is most of the uncertainty."""
+    """(links, 10): where the prior's error is most of the uncertainty, or little is known."""
     mass: Total
     """Of `links`, with any payload."""
     added_mass: Total | None

@@ -45,11 +45,11 @@ def joint_torques(
         both: Array = np.einsum("mstk,stkj->tmj", wrenches, jacobians)
         own = slice(first - window.start, first - window.start + CHUNK)
         if floating:
-            centres = np.einsum("stij,sj->sti", motion[0], models[1][:, 3] / models[1][:, 3, 3:])
+            moments = np.einsum("stij,sj->sti", poses, models[1][:, 3])
             loads = [
                 plate.at(trial.times[window] + np.nan_to_num(result.wrench_lag)) for plate in plates
             ]
-            from_ground, determined = ground_torques(centres, jacobians, loads, trial.rate)
+            from_ground, determined = ground_torques(moments, jacobians, loads, trial.rate)
             both -= from_ground[:, None]
             known[first : first + CHUNK] = determined[own]
         torques[first : first + CHUNK] = both[own]

@@ -21,6 +21,7 @@ class Settings(BodySettings):
         ORIGIN,
         "The frame of each wrench topic in the fixed frame: x, y, z, roll, pitch, yaw, and again "
         "for the next.",
+        of=float,
     )
     wrench_link: str = parameter(
         "", "For a wrist sensor: its link, which is then the frame that plate_pose starts from."

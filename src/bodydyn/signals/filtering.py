@@ -1,5 +1,7 @@
 """Filtering without lag."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from bodydyn.arrays import Array
@@ -8,12 +10,19 @@ from bodydyn.signals.series import Series
 
 def low_pass(values: Array, rate: float, cutoff: float, axis: int = 0) -> Array:
     """A fourth-order Butterworth filter, forwards and backwards."""
-    from scipy.signal import butter, sosfiltfilt
+    from scipy.signal import sosfiltfilt
 
     if cutoff >= 0.5 * rate:
         return values
     padding = min(values.shape[axis] - 1, round(3 * rate / cutoff))
-    return sosfiltfilt(butter(4, cutoff, fs=rate, output="sos"), values, axis=axis, padlen=padding)
+    return sosfiltfilt(_sections(cutoff / rate), values, axis=axis, padlen=padding)
+
+
+@lru_cache
+def _sections(share_of_rate: float) -> Array:
+    from scipy.signal import butter
+
+    return butter(4, share_of_rate, fs=1.0, output="sos")
 
 
 def smoothed(series: Series, cutoff: float) -> Series:

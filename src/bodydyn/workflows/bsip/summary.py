@@ -154,7 +154,7 @@ def sentences(result: Identification) -> list[str]:
     lines = [f"The fitted links weigh {result.mass.value:.2f} ± {result.mass.sigma:.2f} kg."]
     if not isnan(result.wrench_lag):
         lag = f"The wrench lags the motion by {1e3 * (result.wrench_lag + result.lag_left):.1f} ms"
-        left = f", of which {1e3 * result.lag_left:.1f} ms are left; --lag fit would correct them."
+        left = f"; {1e3 * result.lag_left:.1f} ms of that is not corrected without --lag fit."
         lines.append(lag + (left if result.lag_left else ", which is corrected."))
     good = int(np.sum(result.base.relative_deviations < 10))
     lines.append(
