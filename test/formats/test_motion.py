@@ -133,6 +133,7 @@ def test_a_dh_table_agrees_with_the_robotics_toolbox(header, tmp_path):
     [
         ("alpha,a,theta,d,mass\n90,0,0,0,1", "Give radians"),
         ("alpha (deg),a,theta,d\n1,0,0,0", "unknown columns alpha"),
+        ("joint,alpha,a,theta,d,remarks\nj,0,0,0,0,fine\nTotal,0,0,0,0", "Line 3 .* is a total"),
         ("alpha,theta,d\n1,0,0", "Craig"),
         ("alpha,a,theta,d,mass\n0,0,0,0,1,5", "more cells"),
         ("alpha,a,theta,d,mass\n0,0,0", "fewer cells"),

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _PLAIN = (
     "active_joints", "signals", "postures", "hold", "duration", "speed", "acceleration",
-    "keep_out", "floor", "clearance", "seed",
+    "reach", "keep_out", "floor", "clearance", "seed",
 )  # fmt: skip
 
 
@@ -34,6 +34,7 @@ _PLAIN = (
 @click.option("--postures", type=int, help="How many. Default: as many as are needed.")
 @click.option("--hold", default=1.5, show_default=True, help="Seconds in each posture.")
 @click.option("--duration", default=20.0, show_default=True, help="Seconds of dynamic motion.")
+@click.option("--reach", default=1.0, show_default=True, help="The share of the joints' ranges.")
 @click.option("--speed", default=0.7, show_default=True, help="The share of the velocity limits.")
 @click.option("--acceleration", type=float, help="Its limit. Default: full speed in 0.25 s.")
 @limit_options

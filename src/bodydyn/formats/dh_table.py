@@ -17,6 +17,7 @@ _LIMITS = ("lower", "upper", "velocity", "effort")
 _NUMBERS = {"alpha", "a", "d", "theta", "r", "mass", "cx", "cy", "cz", *_LIMITS}.union(*_TENSOR)
 _WORDS = {"joint", "link", "parent", "type"}
 _KINDS = {"": "revolute", "r": "revolute", "p": "prismatic", "f": "fixed"}
+_NUMERIC = re.compile(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
 _OF_PI = re.compile(r"([-+−]?)\s*(?:pi|π)\s*(?:/\s*([1-9]\d*))?", re.IGNORECASE)
 
 
@@ -27,7 +28,13 @@ def read_dh_table(path: Path) -> str:
     if header is None:
         raise InputError(f"'{path}' lacks a Denavit-Hartenberg header, such as alpha,a,theta,d.")
     names = [name.lower() for name in header.names]
-    if strange := [name for name in names if name and name not in _NUMBERS | _WORDS]:
+    numeric = {
+        name
+        for _, row in text.rows(header)
+        for name, cell in zip(names, row)
+        if _NUMERIC.fullmatch(cell)
+    }
+    if strange := sorted(numeric - _NUMBERS - _WORDS - {""}):  # columns of remarks do no harm
         raise InputError(
             f"'{path}' has the unknown columns {listing(strange)}. Use SI units and radians, and "
             f"these names: {listing(sorted(_NUMBERS | _WORDS), 30)}."
@@ -43,8 +50,10 @@ def read_dh_table(path: Path) -> str:
         place = f"Line {line} of '{path}'"
         if any(cells[len(names) :]):
             raise InputError(f"{place} has more cells than the header. Is a comma a decimal mark?")
-        if len(cells) < sum(map(bool, names)):
+        if (_NUMBERS | _WORDS).intersection(names[len(cells) :]):
             raise InputError(f"{place} has fewer cells than the header. Is it cut short?")
+        if cells[0].lower().rstrip(":") in ("total", "sum"):
+            raise InputError(f"{place} is a total, and would be taken for a link; remove it.")
         if len(links) >= MOST_LINKS:
             raise LimitError(f"'{path}' has more than the limit of {MOST_LINKS} links.")
         _add_row(writer, links, dict(zip(names, cells)), "a" in names, place)

@@ -70,6 +70,7 @@ def brief_of(goal: DesignExcitation.Goal, start: Mapping[str, float]) -> Brief:
         postures=None if goal.postures < 0 else goal.postures,
         hold=goal.hold,
         duration=goal.duration,
+        reach=goal.reach,
         speed=goal.speed,
         acceleration=goal.acceleration or None,
         keep_out=np.reshape(goal.keep_out, (-1, 6)).tolist(),

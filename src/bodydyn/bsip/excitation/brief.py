@@ -31,6 +31,8 @@ class Brief:
     """s in each posture."""
     duration: float = 20.0
     """s of dynamic motion after them."""
+    reach: float = 1.0
+    """The share of the way from the start to each position limit that may be used."""
     speed: float = 0.7
     """The share of the velocity limits that may be used."""
     acceleration: float | None = None
@@ -62,6 +64,7 @@ class Brief:
             ("postures", (self.postures or 0) >= 0, "0 or more"),
             ("postures", self.postures != 0 or self.duration, "above 0 if the duration is not"),
             ("hold", 0.1 <= self.hold <= 30, "from 0.1 to 30 s"),
+            ("reach", 0.05 <= self.reach <= 1, "a share from 0.05 to 1"),
             ("speed", 0.01 <= self.speed <= 1, "a share from 0.01 to 1"),
             (
                 "acceleration",

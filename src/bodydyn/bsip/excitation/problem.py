@@ -43,8 +43,8 @@ class Problem:
 
         reach = np.where(kinematics.legs, LEG_REACH, np.pi)  # further round shows nothing new
         inset = 0.02 * (joints.upper - joints.lower)
-        self.low = np.clip(joints.lower + inset - start, -reach, 0.0) * active
-        self.high = np.clip(joints.upper - inset - start, 0.0, reach) * active
+        self.low = np.clip(brief.reach * (joints.lower + inset - start), -reach, 0.0) * active
+        self.high = np.clip(brief.reach * (joints.upper - inset - start), 0.0, reach) * active
         if broken := [
             kind for kind, own in self.violations(0 * start[None], 0).items() if own.any()
         ]:
