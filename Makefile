@@ -14,7 +14,13 @@ demo: setup
 	@$(ENTER) install/bodydyn_ros/lib/bodydyn_ros/demo --report build/demo.html
 
 test: setup .venv/.test
+ifdef TESTS
 	$(ENTER) python -m pytest $(TESTS)
+else
+	@# The nodes run in real time, and need both cores to themselves.
+	$(ENTER) OPENBLAS_NUM_THREADS=1 python -m pytest -n 2 --dist loadfile --ignore test/ros
+	$(ENTER) python -m pytest test/ros
+endif
 
 lint: setup .venv/.test
 	$(ENTER) ruff check . && ruff format --check . && mypy && lint-imports

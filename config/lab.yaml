@@ -18,9 +18,11 @@
 
 /**/bsip:
   ros__parameters:
-    plate_pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]   # as for force_plate
+    wrench_topics: [wrench]                      # with plates:=left,right: [left/wrench, right/wrench]
+    plate_pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]   # as for force_plate; six numbers for each topic
+    floating_base: false                         # true for a person or a humanoid; publish base_pose
     base_pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]    # of the URDF's root link
-    cutoff: 4.0                                  # Hz; several times the motion's own frequency
+    cutoff: 4.0                                  # Hz; several times the motion's frequency, 6 for people
 
 /**/imu_chain:
   ros__parameters:

@@ -184,7 +184,9 @@ def test_the_gradient(standing):
 def test_only_active_joints_move_and_what_is_unchecked_is_said(monkeypatch):
     monkeypatch.setattr(optimising, "STAGES", ((1.0, 300.0, 10),))
     body = Body(models.TWO_ARMS)
-    motion = bsip.excite(body, bsip.Brief(active_joints=["left_pitch", "left_elbow"], duration=4, reach=0.2))
+    motion = bsip.excite(
+        body, bsip.Brief(active_joints=["left_pitch", "left_elbow"], duration=4, reach=0.2)
+    )
     assert [j for j, own in zip(body.joints, motion.positions.T) if own.any()] == [
         "left_pitch",
         "left_elbow",

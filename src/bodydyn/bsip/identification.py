@@ -81,7 +81,7 @@ def identify(
         payload_link = body.last_link if isinstance(body, Body) else skeleton.links[-1]
     regressor, notes = regressor_with([payload_link] if payload_link else []), list[str]()
     if sensors.on_ground:
-        trials, baselines, notes = _screened(regressor, trials, baselines, tests)
+        trials, baselines, notes = _screened(regressor.unknowns, trials, baselines, tests)
 
     ranking = {}
     if searching:
@@ -128,11 +128,11 @@ def _known_links(skeleton: Skeleton, earlier: Identification | None) -> dict[str
 
 
 def _screened(
-    regressor: Regressor, trials: list[Trial], baselines: list[Trial], tests: list[Trial]
+    unknowns: Unknowns, trials: list[Trial], baselines: list[Trial], tests: list[Trial]
 ) -> tuple[list[Trial], list[Trial], list[str]]:
     """Without the stretches in which contact is missed. Tests are flagged, and kept whole."""
-    fitted = [screening.weigh(regressor, trial, True) for trial in trials + baselines]
-    tested = [screening.weigh(regressor, trial, False) for trial in tests]
+    fitted = [screening.weigh(unknowns, trial, True) for trial in trials + baselines]
+    tested = [screening.weigh(unknowns, trial, False) for trial in tests]
     notes = [warning for weighing in fitted + tested for warning in weighing.warnings]
     notes += screening.disagreements(fitted[: len(trials)] + tested)
     kept = [trial.without(own.unmeasured) for trial, own in zip(trials + baselines, fitted)]

@@ -93,6 +93,9 @@ class Trial:
     def rate(self) -> float:
         return (len(self.times) - 1) / float(self.times[-1] - self.times[0])
 
+    def state(self, window: slice) -> tuple[Array, Array | None]:
+        return self.positions[window], None if self.base is None else self.base[window]
+
     def without(self, samples: Array) -> "Trial":
         return replace(self, usable=self.usable & ~samples)
 

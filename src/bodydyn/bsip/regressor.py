@@ -15,7 +15,7 @@ from bodydyn.model.pose import inverse, wrench_map
 from bodydyn.signals.filtering import curvature, low_pass, slope
 
 CHUNK = 1000  # samples held at once, so that memory does not grow with the recording
-KEPT_BYTES = 2**27  # of columns, which later passes need not compute again
+KEPT_BYTES = 2**26  # of columns, which later passes need not compute again
 CREEP = 0.01  # rad/s, below which Coulomb friction fades
 
 
@@ -146,7 +146,7 @@ class Regressor:
 
     def _compute_rigid(self, trial: Trial, window: slice, lag: float) -> _Rigid:
         unknowns, sensors, skeleton = self.unknowns, self._sensors, self.unknowns.skeleton
-        state = trial.positions[window], None if trial.base is None else trial.base[window]
+        state = trial.state(window)
         every = skeleton.poses(*state, [*self._links, sensors.wrench_link or skeleton.root])
         poses, sensor, samples = every[:-1], every[-1], every.shape[1]
         motion = felt(poses, curvature(poses, trial.rate, axis=1), skeleton.gravity)

@@ -8,8 +8,10 @@ from scipy.ndimage import binary_propagation, maximum_filter1d, uniform_filter1d
 
 from bodydyn.arrays import Array
 from bodydyn.bsip.recording import Trial
-from bodydyn.bsip.regressor import Alignment, Regressor
+from bodydyn.bsip.regressor import CHUNK
+from bodydyn.bsip.unknowns import Unknowns
 from bodydyn.errors import listing
+from bodydyn.signals.filtering import curvature, low_pass
 
 SPAN = 0.4  # s, over which the errors of acceleration and of timing average out
 MISSING = 0.15  # of the body's weight
@@ -31,13 +33,25 @@ class Weighing:
     warnings: list[str]
 
 
-def weigh(regressor: Regressor, trial: Trial, fitted: bool) -> Weighing:
-    unknowns, name = regressor.unknowns, trial.recording.name
-    pieces = [
-        (rows.samples, rows.measured[2].copy(), rows.measured[2] - rows.columns[-1, 2])
-        for rows in regressor.rows(trial, False, Alignment())
-    ]
-    samples, measured, expected = map(np.concatenate, zip(*pieces))
+def _vertical_forces(unknowns: Unknowns, trial: Trial) -> tuple[Array, Array]:
+    """At the usable samples: as measured, and as the prior needs."""
+    links, heights = [own.link for own in unknowns.links], []
+    moments = np.array([own.prior[[1, 2, 3, 0]] for own in unknowns.links])
+    for first in range(0, len(trial.times), CHUNK):
+        poses = unknowns.skeleton.poses(*trial.state(slice(first, first + CHUNK)), links)
+        heights.append(np.einsum("stj,sj->t", poses[:, :, 2], moments))
+    needed = (
+        curvature(np.concatenate(heights), trial.rate)
+        + moments[:, 3].sum() * unknowns.skeleton.gravity
+    )
+    both = np.column_stack([trial.signals["wrench"].at(trial.times)[:, 2], needed])
+    measured, needed = low_pass(both, trial.rate, trial.pace.cutoff)[trial.usable].T
+    return measured, needed
+
+
+def weigh(unknowns: Unknowns, trial: Trial, fitted: bool) -> Weighing:
+    name, samples = trial.recording.name, np.flatnonzero(trial.usable)
+    measured, expected = _vertical_forces(unknowns, trial)
     mass = sum(link.prior[0] for link in unknowns.links)
     weight, span = mass * unknowns.skeleton.gravity, round(SPAN * trial.rate)
 

@@ -38,7 +38,7 @@ def joint_torques(
     known = np.ones((len(trial.times), len(skeleton.joints)), bool)
     for first in range(0, len(trial.times), CHUNK):
         window = slice(max(first - 8, 0), first + CHUNK + 8)  # for the differences
-        state = trial.positions[window], None if trial.base is None else trial.base[window]
+        state = trial.state(window)
         poses, jacobians = skeleton.poses(*state, [*found]), skeleton.jacobians(*state, [*found])
         motion = felt(poses, curvature(poses, trial.rate, axis=1), skeleton.gravity)
         wrenches = np.array([link_wrenches(*motion, pseudo) for pseudo in models])
