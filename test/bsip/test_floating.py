@@ -77,6 +77,11 @@ def test_a_long_lag_and_a_plates_zero_are_taken_out():
     assert result.wrench_offset[0] == pytest.approx(12, abs=2)
     assert "82 ms apart" in result.summary()
 
+    late = changed(fitted, fitted.wrench.values, 1.5)
+    stated = bsip.identify(body, [late], options=bsip.Options(lag=1.502))
+    assert stated.wrench_lag == 1.502
+    assert (stated.warnings, stated.lag_left) == ([], pytest.approx(0, abs=0.001))
+
     # The plate is recorded empty for a second before the person steps on.
     times = np.concatenate([np.arange(-1.5, -0.5, 0.01), fitted.wrench.times])
     values = np.pad(fitted.wrench.values, ((100, 0), (0, 0))) + np.array([0, 0, 15, 3, 0, 0])

@@ -67,7 +67,8 @@ def findings(
         validation.fit_error(sensors, factors.squares(solutions), factors.samples)
         for solutions in ([validation.zeroed(fit)] * FOLDS, solution.refits)
     ]
-    lag = fit.alignment.lag + float(x[unknowns.lag].sum()) if sensors.wrench else np.nan
+    lag = fit.options.stated_lag + fit.alignment.lag + float(x[unknowns.lag].sum())
+    lag = lag if sensors.wrench else np.nan
     idle = np.flatnonzero(fit.idle)
     return Identification(
         urdf=unknowns.skeleton.rewritten(dict(zip(links, parameters)), friction),

@@ -54,8 +54,7 @@ class Fit:
         self.regressor, self.unknowns, self.options = regressor, regressor.unknowns, options
         self._sets, self._first = ((trials, True), (baselines, False)), trials[0]
         self._of_prior, self._known = self._prior(earlier)
-        stated = 0.0 if isinstance(options.lag, str) else options.lag
-        self.alignment, self.settled = Alignment(stated), False
+        self.alignment, self.settled = Alignment(), False
         self._slight = np.zeros(self.unknowns.count)
         """How far each may go and only be reported; see `Options.lag`."""
         if self.unknowns.sensors.on_ground and options.lag == "auto":

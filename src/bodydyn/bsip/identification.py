@@ -15,6 +15,7 @@ from bodydyn.bsip.recording import (
     Pace,
     Recording,
     Trial,
+    advanced,
     is_floating,
     prepare,
     require_motion,
@@ -63,6 +64,7 @@ def identify(
     pace, known = Pace.of(sensors.floating, cutoff), _known_links(skeleton, earlier)
 
     def trial_of(recording: Recording) -> Trial:
+        recording = advanced(recording, options.stated_lag)
         recording = zeroed(recording) if sensors.on_ground else recording
         return prepare(recording, len(skeleton.joints), pace, sensors.wrench, sensors.sensed)
 

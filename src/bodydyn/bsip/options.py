@@ -33,6 +33,10 @@ class Options:
     couplings: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """Motors that turn with a sum of joints, such as {"motor_6": {"joint_5": 1, "joint_6": 1}}."""
 
+    @property
+    def stated_lag(self) -> float:
+        return 0.0 if isinstance(self.lag, str) else self.lag
+
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise unknown("method", self.method, METHODS)

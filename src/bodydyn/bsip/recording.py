@@ -112,6 +112,16 @@ def is_floating(skeleton: Skeleton, recordings: Sequence[Recording]) -> bool:
     return skeleton.floating or recordings[0].base is not None
 
 
+def advanced(recording: Recording, lag: float) -> Recording:
+    """With the wrench stamped earlier by `lag`."""
+    if not (lag and recording.wrench):
+        return recording
+    wrench, *plates = (
+        Series(own.times - lag, own.values) for own in (recording.wrench, *recording.plates)
+    )
+    return replace(recording, wrench=wrench, plates=plates)
+
+
 def sensed_joints(recordings: Sequence[Recording], joints: int) -> Array:
     """The joints whose torque every recording has."""
     torques = [_stream(recording, "torques", joints).values for recording in recordings]

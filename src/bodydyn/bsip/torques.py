@@ -4,7 +4,7 @@ import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.bsip.contacts import ground_torques, zeroed
-from bodydyn.bsip.recording import Pace, Recording, is_floating, prepare
+from bodydyn.bsip.recording import Pace, Recording, advanced, is_floating, prepare
 from bodydyn.bsip.regressor import CHUNK
 from bodydyn.bsip.result import Identification
 from bodydyn.bsip.segments import felt, link_wrenches
@@ -25,7 +25,9 @@ def joint_torques(
     skeleton = as_skeleton(body)
     floating = is_floating(skeleton, [recording])
     on_ground = floating and recording.wrench is not None and recording.wrench_link is None
-    recording = zeroed(recording) if on_ground else recording
+    recording = (
+        zeroed(advanced(recording, np.nan_to_num(result.wrench_lag))) if on_ground else recording
+    )
     trial = prepare(recording, len(skeleton.joints), Pace.of(floating, cutoff), on_ground)
     plates = trial.plates or list(trial.signals.values()) if on_ground else []
 
@@ -46,9 +48,7 @@ def joint_torques(
         own = slice(first - window.start, first - window.start + CHUNK)
         if floating:
             moments = np.einsum("stij,sj->sti", poses, models[1][:, 3])
-            loads = [
-                plate.at(trial.times[window] + np.nan_to_num(result.wrench_lag)) for plate in plates
-            ]
+            loads = [plate.at(trial.times[window]) for plate in plates]
             from_ground, determined = ground_torques(moments, jacobians, loads, trial.rate)
             both -= from_ground[:, None]
             known[first : first + CHUNK] = determined[own]
