@@ -14,7 +14,7 @@ def run(*words, exit_code=0):
 
 
 def summary(*words):
-    return json.loads(run(*words, "--json").stdout)
+    return json.loads(run(*words, "--json").stdout.splitlines()[0])  # click 8.1 adds the warnings
 
 
 def refusal(*words):

@@ -33,6 +33,7 @@ class Information:
 
         self.static = np.tile(STATIC, len(self._signs))
         columns = self._columns(reference).reshape(len(self.static), -1)
+        self._floor = 1e-13 * np.sum(columns**2) / columns.shape[1] + 1e-30  # above rounding
         every = np.ones(len(self.static), bool)
         self._whole = _basis(columns, every)
         self._own = _basis(columns, ~self.static) if reference.rate else self._whole
@@ -65,12 +66,12 @@ class Information:
         """
         columns = self._columns(state)
         flat = columns.reshape(len(columns), -1)
-        gram = flat @ flat.T
-        values, vectors = _spectrum(gram, self._whole)
+        gram, floor = flat @ flat.T, self._floor * flat.shape[1]
+        values, vectors = _spectrum(gram, self._whole, floor)
         cost = -0.5 * np.log(values).mean()
         by_gram = -0.5 * (vectors / values) @ vectors.T / len(values)
         for basis in (self._own, self._whole) if polish else ():
-            values, vectors = _spectrum(gram, basis)
+            values, vectors = _spectrum(gram, basis, floor)
             high, low = (values / values[-1]) ** SHARPNESS, (values[0] / values) ** SHARPNESS
             spread = np.log(values[-1] / values[0]) + np.log(high.sum() * low.sum()) / SHARPNESS
             cost += 0.25 * polish * spread
@@ -93,6 +94,6 @@ def _basis(columns: Array, chosen: Array) -> Array:
     return vectors[:, values > max(FAINT**2 * values[-1], 1e-18)]
 
 
-def _spectrum(gram: Array, basis: Array) -> tuple[Array, Array]:
+def _spectrum(gram: Array, basis: Array, floor: float) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(basis.T @ gram @ basis)
-    return np.abs(values) + 1e-14 * values[-1] + 1e-30, basis @ vectors
+    return np.abs(values) + floor, basis @ vectors
