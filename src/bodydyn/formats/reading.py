@@ -9,6 +9,7 @@ from bodydyn.formats.facts import Facts
 from bodydyn.formats.plain_csv import read_plain_csv
 from bodydyn.formats.recording import SensorRecording
 from bodydyn.formats.table import Text
+from bodydyn.formats.xsens import read_xsens
 
 
 def read_recording(path: str | Path, facts: Facts | None = None) -> SensorRecording:
@@ -22,4 +23,4 @@ def read_recording(path: str | Path, facts: Facts | None = None) -> SensorRecord
     if file.suffix.lower() == ".c3d":
         return read_c3d(file, facts)
     text = Text(file)
-    return read_export(text, facts) or read_plain_csv(text)
+    return read_xsens(text, facts) or read_export(text, facts) or read_plain_csv(text)
