@@ -101,7 +101,7 @@ def test_kuka_through_bsip_predicts_another_trial(client, start, kuka_csv):
     print(f"URDF {prior:.3f} N m, identified {identified:.3f} N m")
     print(f"without the torque offsets {error(model, friction):.3f} N m")
     assert prior > 0.95
-    assert identified < 0.6
+    assert identified < 0.5
     for inertia in model.inertias[1:]:
         moments = np.linalg.eigvalsh(inertia.inertia)
         assert inertia.mass > 0

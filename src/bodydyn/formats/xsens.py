@@ -49,6 +49,10 @@ def read_xsens(text: Text, facts: Facts) -> SensorRecording | None:
 def _times(text: Text, columns: dict[str, Array], above: str, is_dot: bool, facts: Facts) -> Array:
     """Sensors recorded together share these clocks; a DOT's own counter starts anywhere."""
     if np.isfinite(ticks := columns.get("sampletimefine", np.array([np.nan]))).any():
+        if np.nanmax(ticks) >= 2**32:
+            raise InputError(
+                f"SampleTimeFine of '{text.path}' is beyond the sensor's 32-bit clock."
+            )
         return _unwrapped(checked_times(ticks, text.path), 2**32) / (1e6 if is_dot else 1e4)
     stated = re.search(r"(?:update |output)rate\W+(\d+(?:[.,]\d+)?)", above, re.IGNORECASE)
     rate = number(stated[1], "The rate") if stated else facts.rate
