@@ -81,10 +81,12 @@ def test_a_plate_elsewhere_and_a_sign_the_other_way(arm_files, here):
 def test_refusals_write_nothing(arm_files, here):
     body, recording = arm_files
     save(here / "short.csv", body.joints[:5], replace(recording, torques=None))
+    save(here / "lab@2,b.csv", body.joints, recording)
     before = {path: path.read_bytes() for path in here.iterdir()}
     for words, cause in (
         ("--fit a.csv -o arm.urdf", "is an input"),
         ("--fit a.csv --torques a.csv", "is an input"),
+        ("--fit lab@2,b.csv@0:5 --torques lab@2,b.csv", "is an input"),
         ("--fit a.csv -o new.osim", "is a URDF"),
         ("--fit a.csv --validate a.csv", "cannot also validate"),
         ("--fit short.csv -o new.urdf", "lacks the positions of wrist_pitch"),

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bodydyn.cli.output import FILE, check_outputs, output_options, print_json, write_report
+from bodydyn.cli.output import (
+    FILE,
+    check_outputs,
+    output_options,
+    print_json,
+    print_warnings,
+    write_report,
+)
 from bodydyn.cli.plate_options import POSE, fact_options
 from bodydyn.errors import InputError
 from bodydyn.report.page import render_text
@@ -73,15 +80,17 @@ def identify(model: Path, facts: "Facts", **given: Any) -> None:
     from bodydyn.formats import read_model
     from bodydyn.model.pose import from_xyz_rpy
     from bodydyn.workflows.bsip import study as studies
-    from bodydyn.workflows.bsip.trials import Rig
+    from bodydyn.workflows.bsip.trials import Rig, parse_trial
 
     is_opensim, output = model.suffix.lower() == ".osim", given["output"]
     if output and is_opensim != (output.suffix.lower() == ".osim"):
         raise InputError(f"The result is {'an .osim' if is_opensim else 'a URDF'}; name -o so.")
     if is_opensim and given["base_pose"]:
         raise InputError("An OpenSim model places its own root; leave --base-pose out.")
-    sources = [*given["fit"], *given["validate"], *given["baseline"], given["wearing"] or ""]
-    inputs = [Path(name) for own in sources for name in own.split("@")[0].split(",")]
+    sources = [*given["fit"], *given["validate"], *given["baseline"]]
+    inputs = [path for source in sources for path in parse_trial(source)[0]]
+    if given["wearing"]:
+        inputs.append(Path(given["wearing"].rpartition("@")[0] or given["wearing"]))
     check_outputs([output, given["torques"], given["report"]], [model, *inputs])
 
     with suppress(ValueError):
@@ -134,5 +143,4 @@ def _print(study: "Study", given: dict[str, Any]) -> None:
         tables = [summary.link_table(result)] + [summary.drive_table(result)] * bool(result.drives)
         parts = [*map(render_text, [*tables, summary.error_table(result)])]
         click.echo("\n\n".join([*parts, "\n".join(summary.sentences(result))]))
-    for warning in result.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    print_warnings(result.warnings)

@@ -70,5 +70,9 @@ def deliver(
         print_json(summary | {"warnings": warnings})
     else:
         click.echo(f"{render_text(brief.table)}\n\n{brief.text}")
+    print_warnings(warnings)
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
     for warning in warnings:
         click.echo(f"Warning: {warning}", err=True)

@@ -35,7 +35,7 @@ class Rig:
 
 def read_trial(source: str, model: Body | Skeleton, rig: Rig) -> tuple[Recording, list[str]]:
     """`source` is FILE[,FILE...][@START:END]. Also what the files leave in doubt."""
-    skeleton, (paths, span) = as_skeleton(model), _parsed(source)
+    skeleton, (paths, span) = as_skeleton(model), parse_trial(source)
     name = "'" + paths[0].name + source[len(source) - len(span) :] + "'"
     files = [read_motion(path, skeleton.joints, skeleton.sliding, rig.facts) for path in paths]
     notes = [note for file in files for note in file.notes]
@@ -72,7 +72,8 @@ def read_trial(source: str, model: Body | Skeleton, rig: Rig) -> tuple[Recording
     return Recording.of_plates(positions, torques, plates, name, base, rig.wrench_link), notes
 
 
-def _parsed(source: str) -> tuple[list[Path], str]:
+def parse_trial(source: str) -> tuple[list[Path], str]:
+    """Its files, and its @START:END if it has one."""
     span = ""
     if not Path(source).exists() and (match := _SPAN.fullmatch(source)):
         if any(limit and not re.search(r"\d", limit) for limit in match.groups()[1:]):
