@@ -100,7 +100,7 @@ def test_gaps_are_bridged_tolerated_or_marked():
     for own in seen.values():
         own.values[250:280] = np.nan
     found, (joints, base) = (
-        markers.track(body, {f"Anna:{k.upper()}": v for k, v in seen.items()}),
+        markers.track(body, {f"S01:{k.upper()}": v for k, v in seen.items()}),
         dance.at(times),
     )
 

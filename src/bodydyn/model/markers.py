@@ -38,7 +38,7 @@ class Tracking:
 
 
 def plain_label(label: str) -> str:
-    """Without a subject's prefix, letter case or punctuation: Anna:L.ASIS is lasis."""
+    """Without a subject's prefix, letter case or punctuation: S01:L.ASIS is lasis."""
     return "".join(filter(str.isalnum, label.rpartition(":")[2])).casefold()
 
 
