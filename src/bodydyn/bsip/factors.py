@@ -28,15 +28,13 @@ def merged(first: Array, *others: Array) -> Array:
 class Factors:
     """A factor of [columns, misfit] for each fold in time and each group of like channels.
 
-    The groups are the force, the moment and each joint's torque. Each is weighed by its own
-    residual, so that units do not matter.
+    Each group is weighed by its own residual, so that units do not matter.
     """
 
     def __init__(self, unknowns: Unknowns, stretches: Iterable[tuple[Array, Rows]]) -> None:
         """Each stretch comes with the fold of each of its samples, in increasing order."""
         sensors, width = unknowns.sensors, unknowns.count + 1
-        self.groups = [slice(0, 3), slice(3, 6)] * sensors.wrench
-        self.groups += [slice(j, j + 1) for j in range(sensors.first_torque, sensors.channels)]
+        self.groups = sensors.groups
         self._factors = [[np.zeros((width, width))] * len(self.groups) for _ in range(FOLDS)]
         self.samples = np.zeros(len(self.groups))
         for folds, rows in stretches:
@@ -71,9 +69,11 @@ class Factors:
 
     def weigh(self, scatter: Array) -> None:
         self.scatter = scatter
-        self.weights = 1 / (scatter * np.sqrt(self.samples @ self.sizes))
+        weights = 1 / (scatter * np.sqrt(self.samples @ self.sizes))
+        self.precisions = np.repeat(weights**2, self.sizes)[:, None]
+        """(channels, 1): the squares of their weights."""
         self.folds = [
-            merged(*(factor * w for factor, w in zip(fold, self.weights))) for fold in self._factors
+            merged(*(factor * w for factor, w in zip(fold, weights))) for fold in self._factors
         ]
         """Weighted, so that all folds' |factor @ (x, -1)|² add up to the mean squared residual."""
         self.whole = merged(*self.folds)

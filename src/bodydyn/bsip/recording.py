@@ -86,6 +86,7 @@ class Trial:
     signals: dict[str, Series]
     """"wrench" and "torques", as far as they are used."""
     plates: list[Series]
+    """The wrench by plate, or whole if that is not known."""
     usable: Array
     """False near the ends and gaps."""
 
@@ -163,6 +164,7 @@ def prepare(
     base = from_xyz_quaternion(light.pop("base").at(times)) if "base" in light else None
     several = recording.plates if wrench and len(recording.plates) > 1 else ()
     plates = [smoothed(plate.complete(), 2 * pace.cutoff) for plate in several]
+    plates = plates or ([light["wrench"]] if wrench else [])
     return Trial(recording, pace, times, motion.at(times), base, light, plates, usable)
 
 

@@ -191,7 +191,7 @@ class Regressor:
         moments = np.einsum(
             "stij,sj->sti", poses[own], self._roots[own, :, 3] * self._roots[own, 3, 3:]
         )
-        plates = trial.plates or [trial.signals["wrench"]] if self._sensors.on_ground else []
+        plates = trial.plates if self._sensors.on_ground else []
         torques, known = ground_torques(
             moments, jacobians[own], [plate.at(times) for plate in plates], trial.rate
         )

@@ -29,7 +29,6 @@ def joint_torques(
         zeroed(advanced(recording, np.nan_to_num(result.wrench_lag))) if on_ground else recording
     )
     trial = prepare(recording, len(skeleton.joints), Pace.of(floating, cutoff), on_ground)
-    plates = trial.plates or list(trial.signals.values()) if on_ground else []
 
     found = {**skeleton.link_parameters, **dict(zip(result.links, result.parameters))}
     models = [
@@ -48,7 +47,7 @@ def joint_torques(
         own = slice(first - window.start, first - window.start + CHUNK)
         if floating:
             moments = np.einsum("stij,sj->sti", poses, models[1][:, 3])
-            loads = [plate.at(trial.times[window]) for plate in plates]
+            loads = [plate.at(trial.times[window]) for plate in trial.plates]
             from_ground, determined = ground_torques(moments, jacobians, loads, trial.rate)
             both -= from_ground[:, None]
             known[first : first + CHUNK] = determined[own]

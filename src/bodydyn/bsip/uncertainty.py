@@ -33,10 +33,9 @@ def scatter_of_gradient(
     total = factors.samples.max()
     hop = max(total / WINDOWS, least)
     sums, done = np.zeros((int(total / hop) + 2, len(solutions[0]))), 0
-    weights = np.repeat(factors.weights**2, factors.sizes)[:, None]
     for folds, rows in stretches:
         residuals = sum((folds == f) * rows.residuals(solutions[f]) for f in np.unique(folds))
-        products = np.einsum("uct,ct->tu", rows.columns[:-1], weights * residuals)
+        products = np.einsum("uct,ct->tu", rows.columns[:-1], factors.precisions * residuals)
         places = (done + np.arange(len(folds))) / hop
         distances = np.minimum(np.abs(places - np.arange(len(sums))[:, None]), 1.0)
         sums += np.cos(0.5 * np.pi * distances) @ products  # its squares add up to one
@@ -50,8 +49,7 @@ def pull_of_motion_noise(factors: Factors, clean: Rows, noisy: Rows, x: Array) -
     It makes inertias too small, however long the recording. The same rows with as much noise
     again show its size.
     """
-    weights = np.repeat(factors.weights**2, factors.sizes)[:, None]
-    changes = weights * (noisy.residuals(x) - clean.residuals(x))
+    changes = factors.precisions * (noisy.residuals(x) - clean.residuals(x))
     return np.tensordot(noisy.columns[:-1] - clean.columns[:-1], changes, axes=2) / len(
         clean.samples
     )

@@ -42,6 +42,12 @@ class Sensors:
     def channels(self) -> int:
         return self.first_torque + len(self.sensed)
 
+    @property
+    def groups(self) -> list[slice]:
+        """Of like channels: the force, the moment and each joint's torque."""
+        torques = [slice(j, j + 1) for j in range(self.first_torque, self.channels)]
+        return [slice(0, 3), slice(3, 6)] * self.wrench + torques
+
 
 class Unknowns:
     """In order: the links that the sensors feel, any payloads, then the drives and the sensors."""

@@ -34,7 +34,8 @@ def zeroed(fit: Fit) -> Array:
 
 def validate(fit: Fit, x: Array, trials: Sequence[Trial]) -> Validation:
     unknowns, sensors = fit.unknowns, fit.unknowns.sensors
-    in_file = zeroed(fit)
+    unfitted = zeroed(fit)
+    in_file = unfitted.copy()
     if not sensors.on_ground:
         in_file[unknowns.wrench_offset] = x[unknowns.wrench_offset]
     in_file[unknowns.of_segments] = x[unknowns.of_segments]
@@ -43,7 +44,7 @@ def validate(fit: Fit, x: Array, trials: Sequence[Trial]) -> Validation:
     prior, identified, alone = (
         [_compared(fit.regressor, trial, alignment, own) for trial in trials]
         for alignment, own in (
-            (Alignment(), zeroed(fit)),
+            (Alignment(), unfitted),
             (fit.alignment, x),
             (Alignment(), in_file),
         )
@@ -78,7 +79,7 @@ def _compared(
 
 def _error(sensors: Sensors, pairs: list[tuple[Series, Series]]) -> FitError:
     errors = np.vstack([measured.values - predicted.values for measured, predicted in pairs])
-    firsts = [0, 3] * sensors.wrench + [*range(sensors.first_torque, sensors.channels)]
+    firsts = [group.start for group in sensors.groups]
     squares = np.add.reduceat(np.nansum(errors**2, axis=0), firsts)
     return fit_error(sensors, squares, np.isfinite(errors).sum(axis=0)[firsts])
 

@@ -50,10 +50,16 @@ def frame_map(child_in_parent: Array) -> Array:
     return from_pseudo(child_in_parent @ _UNITS @ child_in_parent.T).T
 
 
+def _principal(parameters: Array) -> tuple[float, Array, Array, Array]:
+    """The mass, its centre, and its second moments about that with their axes."""
+    mass, centre, tensor = to_central(parameters)
+    spreads, axes = np.linalg.eigh(0.5 * np.trace(tensor) * np.eye(3) - tensor)
+    return mass, centre, spreads, axes
+
+
 def made_possible(parameters: Array, radius: float = 1e-3) -> Array:
     """The same mass and centre, with principal radii of at least that and 1 % of the widest."""
-    mass, centre, inertia = to_central(parameters)
-    spreads, axes = np.linalg.eigh(0.5 * np.trace(inertia) * np.eye(3) - inertia)
+    mass, centre, spreads, axes = _principal(parameters)
     least = max(radius**2 * mass, 1e-4 * spreads[-1])
     if spreads[0] >= least:
         return parameters
@@ -68,9 +74,7 @@ def is_possible(parameters: Array) -> bool:
 
 def square_root(parameters: Array) -> Array:
     """The 4×4 root of a possible pseudo-inertia whose columns are three radii, then the centre."""
-    mass, centre, _ = to_central(parameters)
-    spread = to_pseudo(parameters)[:3, :3] - mass * np.outer(centre, centre)
-    spreads, axes = np.linalg.eigh(spread)
+    mass, centre, spreads, axes = _principal(parameters)
     root = np.zeros((4, 4))
     root[:3, :3] = (axes * np.sqrt(spreads)) @ axes.T
     root[:, 3] = np.sqrt(mass) * np.append(centre, 1.0)
@@ -79,6 +83,5 @@ def square_root(parameters: Array) -> Array:
 
 def principal_radii(parameters: Array) -> tuple[Array, Array]:
     """The RMS distance of the mass from its centre along each principal axis, and those axes."""
-    mass, _, tensor = to_central(parameters)
-    spreads, axes = np.linalg.eigh(0.5 * np.trace(tensor) * np.eye(3) - tensor)
+    mass, _, spreads, axes = _principal(parameters)
     return np.sqrt(np.maximum(spreads, 0.0) / mass), axes * np.sign(np.linalg.det(axes))

@@ -58,12 +58,13 @@ class Information:
         sizes = np.linalg.svd(rows, compute_uv=False)
         return float(sizes[0] / sizes[-1]) if len(sizes) == len(rows) and sizes[-1] else np.inf
 
-    def cost(self, state: State, polish: float, gradient: Gradient) -> float:
+    def cost(self, polish: float, gradient: Gradient) -> float:
         """Minus the mean logarithm of the singular values, plus `polish` × that of the condition,
         which is averaged over the sub-regressor and the whole.
 
         The first leads from afar, and keeps the condition from falling by mere slowness.
         """
+        state = gradient.state
         columns = self._columns(state)
         flat = columns.reshape(len(columns), -1)
         gram, floor = flat @ flat.T, self._floor * flat.shape[1]

@@ -27,7 +27,7 @@ def cost(
     kinematics = problem.kinematics
     along = Gradient(kinematics.state(sampling @ knots, rate))
     shown = along if rate else Gradient(kinematics.state(knots, 0))
-    value = information.cost(shown.state, polish, shown) + problem.penalty(stiffness, along)
+    value = information.cost(polish, shown) + problem.penalty(stiffness, along)
     slopes = sampling.T @ kinematics.back(along)
     return value, slopes if rate else slopes + kinematics.back(shown)
 

@@ -48,7 +48,7 @@ def _random_postures(problem: Problem, sampling: Array, random: np.random.Genera
     """Drawn within the joints' ranges, and pulled towards the start until the way is feasible."""
     postures = random.uniform(problem.low, problem.high, (sampling.shape[1], len(problem.low)))
     for _ in range(40):
-        broken = np.any(list(problem.violations(sampling @ postures, 0).values()), axis=0)
+        broken = problem.broken(sampling @ postures, 0)
         if not broken.any():
             break
         postures *= 1 - 0.15 * sampling[broken].max(axis=0)[:, None]

@@ -1,7 +1,5 @@
 """A body with everything that constrains its motion."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
@@ -75,6 +73,10 @@ class Problem:
             pieces.append({kind: samples[own] for kind, samples in found.items()})
         return {kind: np.concatenate([piece[kind] for piece in pieces]) for kind in pieces[0]}
 
+    def broken(self, offsets: Array, rate: float) -> Array:
+        """Which samples violate anything."""
+        return np.logical_or.reduce(list(self.violations(offsets, rate).values()))
+
     def _collisions(self, state: State) -> Array:
         """In passes that each move every sample on by one, so that most distances carry over."""
         count, stride = len(state.positions), max(1, round(STRIDE * state.rate))
@@ -93,11 +95,11 @@ class Problem:
             + stiffness * slipping
         )
 
-    def largest_feasible(self, shape: Callable[[float], Array], rate: float) -> float:
+    def largest_feasible(self, motion: Array, rate: float) -> float:
         """Roughly, the share of a motion that keeps to the constraints at its samples."""
 
         def is_feasible(share: float) -> bool:
-            return not any(own.any() for own in self.violations(shape(share), rate).values())
+            return not self.broken(share * motion, rate).any()
 
         share = 1.0
         while share > 1e-3 and not is_feasible(share):

@@ -67,8 +67,7 @@ def random_knots(problem: Problem, spline: Spline, random: np.random.Generator) 
     speeds = np.abs(np.diff(motion, axis=0)).max(axis=0) * spline.rate / limits.joints.velocity
     bends = np.abs(second_difference(motion, spline.rate, 0)).max(axis=0) / limits.acceleration
     knots /= np.maximum(1.0, 1.01 * np.maximum(speeds, bends))
-    motion = sampling @ knots
-    return knots * problem.largest_feasible(lambda share: share * motion, spline.rate)
+    return knots * problem.largest_feasible(sampling @ knots, spline.rate)
 
 
 def _made_feasible(problem: Problem, spline: Spline, knots: Array) -> Array:
@@ -77,7 +76,7 @@ def _made_feasible(problem: Problem, spline: Spline, knots: Array) -> Array:
         sampling, spacing = spline.sampling(rate), spline.duration / spline.spans
         for attempt in range(80):
             motion = sampling @ knots
-            broken = np.any(list(problem.violations(motion, rate).values()), axis=0)
+            broken = problem.broken(motion, rate)
             if not broken.any():
                 break
             # Gradually in time, since a dent would itself be an acceleration.

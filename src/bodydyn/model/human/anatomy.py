@@ -95,8 +95,8 @@ def make_human(
 ) -> str:
     """Its root is the pelvis, between the hips. A marker is a segment and a place on it."""
     sizes = {**person.dimensions(), **(dimensions or {})}
-    writer, parameters = UrdfWriter(NAME), _parameters(person, sizes)
-    writer.link("pelvis", parameters["pelvis"], _shapes(sizes)["pelvis"])
+    writer, parameters, shapes = UrdfWriter(NAME), _parameters(person, sizes), _shapes(sizes)
+    writer.link("pelvis", parameters["pelvis"], shapes["pelvis"])
     for side, kind, parent, origin in _chain(sizes):
         prefix, mirror = f"{side}_" * bool(side), np.diag([1, SIDES.get(side, 1.0), 1, 1])
         for number, (joint, axis, lower, upper, speed, effort) in enumerate(_JOINTS[kind], 1):
@@ -104,7 +104,7 @@ def make_human(
                 writer.link(child := f"{prefix}{joint}_link")
             else:
                 own = inertia.frame_map(mirror) @ parameters[kind]
-                writer.link(child := prefix + kind, own, _shapes(sizes)[kind])
+                writer.link(child := prefix + kind, own, shapes[kind])
             turning = np.linalg.det(mirror) * mirror[:3, :3] @ axis + 0.0
             limits = (*np.radians([lower, upper]), speed, effort * person.mass)
             pose = from_xyz_rpy([*mirror[:3, :3] @ origin * (number == 1), 0, 0, 0])
@@ -141,9 +141,8 @@ def _shapes(sizes: Mapping[str, float]) -> dict[str, Shape]:
     chest, depth, foot = 0.72 * sizes["shoulder_width"], sizes["pelvis_depth"], sizes["foot"]
     hips, ankle = 1.25 * sizes["pelvis_width"], sizes["ankle_height"]
 
-    def limb(kind: str, radius: float, first: float, last: float) -> Shape:
-        length = sizes[kind]
-        return "cylinder", (radius, (last - first) * length), (0, 0, -(first + last) / 2 * length)
+    def limb(kind: str, radius: float) -> Shape:
+        return "cylinder", (radius, sizes[kind]), (0, 0, -sizes[kind] / 2)
 
     def trunk(kind: str, width: float, share: float = 1.0) -> Shape:
         return "box", (depth, width, share * sizes[kind]), (0, 0, share * sizes[kind] / 2)
@@ -153,11 +152,11 @@ def _shapes(sizes: Mapping[str, float]) -> dict[str, Shape]:
         "abdomen": trunk("abdomen", chest),
         "thorax": trunk("thorax", chest, 0.9),
         "head": ("sphere", (0.42 * sizes["head"],), (0, 0, 0.58 * sizes["head"])),
-        "upper_arm": limb("upper_arm", 0.47 * sizes["elbow_width"], 0, 1),
-        "forearm": limb("forearm", 0.47 * sizes["wrist_width"], 0, 1),
+        "upper_arm": limb("upper_arm", 0.47 * sizes["elbow_width"]),
+        "forearm": limb("forearm", 0.47 * sizes["wrist_width"]),
         "hand": ("box", (sizes["hand"], 0.03, 2 * sizes["hand"]), (0, 0, -sizes["hand"])),
-        "thigh": limb("thigh", 0.78 * hip_offset(sizes)[1], 0, 1),
-        "shank": limb("shank", 0.5 * sizes["ankle_width"], 0, 1),
+        "thigh": limb("thigh", 0.78 * hip_offset(sizes)[1]),
+        "shank": limb("shank", 0.5 * sizes["ankle_width"]),
         "foot": ("box", (foot, 0.36 * foot, ankle), ((0.5 - HEEL) * foot, 0, -ankle / 2)),
     }
 

@@ -5,7 +5,6 @@ TABLES = ("de_leva", "dumas")
 
 # mm, of de Leva's (1996) reference subjects. The pelvis's width is Dumas's (2007), and the other
 # breadths are round figures that a static trial replaces.
-STATURE = (1735, 1741)
 LENGTHS = {
     "pelvis": (181.5, 145.7),  # from between the hips to the navel's height
     "abdomen": (205.3, 215.5),

@@ -6,7 +6,6 @@ import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.bsip import Brief
-from bodydyn.bsip.excitation.problem import Problem
 from bodydyn.model import urdf
 from bodydyn.model.body import Body
 from bodydyn.model.human import anatomy
@@ -25,6 +24,8 @@ def placed_to_start(text: str, base_pose: Array | None, brief: Brief) -> tuple[B
             brief, stance=brief.stance or feet, start={**anatomy.STANDING, **brief.start}
         )
     if base_pose is None and brief.stance:
+        from bodydyn.bsip.excitation.problem import Problem  # loads the collision library
+
         base_pose = np.eye(4)
         if support := Problem(Body(text), replace(brief, keep_out=())).support:
             base_pose[2, 3] = -support.floor
