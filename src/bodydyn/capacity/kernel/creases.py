@@ -3,7 +3,7 @@
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.capacity.kernel.simplex import compiled
+from bodydyn.compiling import compiled
 
 
 @compiled

@@ -13,11 +13,11 @@ from bodydyn.capacity.kernel.simplex import (
     STALLED,
     advance,
     can_move,
-    compiled,
     inner,
     pivot,
     shift,
 )
+from bodydyn.compiling import compiled
 
 NO_LIMIT = 1e20  # as in LP solvers, a limit this large is infinite
 

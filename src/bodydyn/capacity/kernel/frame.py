@@ -3,7 +3,8 @@
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.capacity.kernel.simplex import DONE, climb, compiled, copy_point, inner, settle
+from bodydyn.capacity.kernel.simplex import DONE, climb, copy_point, inner, settle
+from bodydyn.compiling import compiled
 
 FLAT = 1e-10  # a set thinner than this share of its length is flat
 

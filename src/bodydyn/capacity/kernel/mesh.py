@@ -3,7 +3,8 @@
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.capacity.kernel.simplex import compiled, inlined, inner
+from bodydyn.capacity.kernel.simplex import inlined, inner
+from bodydyn.compiling import compiled
 
 # Columns of the face table. Neighbour i lies across the edge from corner i to the next.
 NEIGHBOUR, REMOVED = 3, 6

@@ -3,7 +3,8 @@
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.capacity.kernel.simplex import compiled, inner
+from bodydyn.capacity.kernel.simplex import inner
+from bodydyn.compiling import compiled
 
 FAINT = -4.0  # log size below which an entry is simply small, and no sign of a bad unit
 

@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 
 from bodydyn.arrays import Array
+from bodydyn.compiling import compiled
 
 DONE, UNBOUNDED, EMPTY, STALLED = range(4)
 
@@ -20,7 +21,6 @@ PIVOT_TOLERANCE = 1e-10
 GAIN_TOLERANCE = 1e-12
 FEASIBILITY_TOLERANCE = 1e-10
 
-compiled = njit(cache=True, error_model="numpy")
 # For inner loops that allocate nothing: reference counts would cost more than the arithmetic.
 inner = njit(error_model="numpy", _nrt=False, fastmath={"contract"})
 # For the smallest of them, where passing the arrays would.

@@ -20,12 +20,12 @@ from bodydyn.capacity.kernel.mesh import (
 from bodydyn.capacity.kernel.simplex import (
     DONE,
     climb,
-    compiled,
     copy_point,
     inlined,
     inner,
     settle,
 )
+from bodydyn.compiling import compiled
 
 TANGLED, TOO_MANY = 10, 11
 MOST_VERTICES = 50_000
