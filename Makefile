@@ -51,7 +51,8 @@ install/.built: .venv/.run CMakeLists.txt package.xml launch config action msg s
 	@touch $@
 
 # numba notices a change only in the file of the function called, not in those that it calls.
-build/.kernel: install/.built $(wildcard src/bodydyn/capacity/kernel/*.py)
-	@rm -f src/bodydyn/capacity/kernel/__pycache__/*.nb[ic]
-	$(ENTER) python -c "import bodydyn.capacity; bodydyn.capacity.warm_up()"
+build/.kernel: install/.built $(wildcard src/bodydyn/*/kernel/*.py)
+	@rm -f src/bodydyn/*/kernel/__pycache__/*.nb[ic]
+	$(ENTER) printf '%s\n' capacity imu | \
+		xargs -P 2 -I JOB python -c "import bodydyn.JOB; bodydyn.JOB.warm_up()"
 	@touch $@

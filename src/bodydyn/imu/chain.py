@@ -1,64 +1,156 @@
-"""Where a body's joints put its IMUs: the measurement model."""
+"""A body, its sensors and the settings, in the form that the kernel takes."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pinocchio as pin
 
 from bodydyn.arrays import Array
-from bodydyn.errors import InputError, listing
+from bodydyn.errors import InputError, LimitError, listing, unknown
+from bodydyn.imu.kernel import state as at
+from bodydyn.imu.kernel.kinematics import place
+from bodydyn.imu.kernel.motion import LEAST_SHAKE, LEAST_WOBBLE
+from bodydyn.imu.kernel.readings import compare
+from bodydyn.imu.kernel.state import Belief, Model
+from bodydyn.imu.mounting import Mounting
+from bodydyn.imu.settings import Settings
 from bodydyn.model.body import Body
+from bodydyn.model.tree import Tree
 
-
-class Posture(NamedTuple):
-    root: Array
-    """x, y, z and a quaternion."""
-    joints: Array
-
-
-class Placement(NamedTuple):
-    """The sensors' poses, and their change with the chain's freedoms, in the world's axes."""
-
-    positions: Array
-    rotations: Array
-    jacobian: Array
-    """(6 × sensors, freedoms): each sensor's position, then its rotation."""
+MOST_IMUS = 24
+GYRO_ERRORS = np.where(np.eye(3), 0.01, 0.015).ravel()  # of scale and of alignment
+ACCELEROMETER_SCALE_ERROR = 0.004
+CLOCK_ERROR = 0.005  # s
 
 
 class Chain:
-    """Its freedoms are those of a floating root, if any, then the joints."""
+    """Only the joints that move an IMU or have an encoder are estimated; they are `kept`."""
 
-    def __init__(self, body: Body, links: Sequence[str], floating: bool) -> None:
+    def __init__(
+        self,
+        body: Body,
+        links: Sequence[str],
+        settings: Settings,
+        calibration: Mapping[str, Mounting] | None = None,
+        encoders: Sequence[str] = (),
+    ) -> None:
         if not links or len(set(links)) < len(links):
             raise InputError(f"Each IMU needs a link of its own, but they name: {listing(links)}.")
-        self.body, self.links = body, list(links)
-        self._frames = [body.frame_id(link) for link in links]
-        self._data = body.model.createData()
-        self.root_freedoms = 6 * floating
-        self._to_model = np.hstack([np.eye(body.model.nv, self.root_freedoms), body.coupling])
-        self.freedoms = self._to_model.shape[1]
+        if len(links) > MOST_IMUS:
+            raise LimitError(f"There are {len(links)} IMUs, and the limit is {MOST_IMUS}.")
+        self.body, self.links, self.settings = body, list(links), settings
+        self.mountings = [(calibration or {}).get(link, Mounting()) for link in links]
+        for joint in set(encoders) - set(body.joints):
+            raise unknown("joint", joint, body.joints)
+        whole = Tree(body)
+        tree = whole.pruned(links)
+        encoded = np.isin(body.joints, list(encoders))
+        self.kept = np.flatnonzero(tree.coupling.any(axis=0) | encoded)
+        if not len(self.kept):
+            raise InputError(f"No joint moves {listing(links)}. Put an IMU beyond a joint.")
+        self.encoded, self.sliding = encoded[self.kept], whole.sliding[self.kept]
+        self.names = [body.joints[j] for j in self.kept]
+        self.joints = slice(at.JOINTS, at.JOINTS + len(self.kept))
+        root = 6 * settings.floating_base
+        freedoms = root + len(self.kept)
+        sensors = self.joints.stop + 2 * freedoms
+        coupling, moves = np.ascontiguousarray(tree.coupling[:, self.kept]), tree.moved_by(links)
+        self.moved = moves @ np.abs(coupling) > 0
+        """(sensors, kept joints)."""
 
-    def posture(self, joints: Array) -> Posture:
-        """With the root at the body's base pose."""
-        return Posture(self.body.configuration(joints)[:7], joints)
+        def priors(known: Sequence[Array | None]) -> Array:
+            return np.concatenate(
+                [np.zeros(sensors), *map(self._own_priors, range(len(links)), known)]
+            )
 
-    def moved(self, posture: Posture, step: Array) -> Posture:
-        root = posture.root
-        if self.root_freedoms:
-            root = pin.SE3ToXYZQUAT(pin.XYZQUATToSE3(root) * pin.exp6(step[:6]))
-            root[3:] /= np.linalg.norm(root[3:])
-        return Posture(root, posture.joints + step[self.root_freedoms :])
-
-    def place(self, posture: Posture) -> Placement:
-        model, data = self.body.model, self._data
-        q = self.body.configuration(posture.joints)
-        q[:7] = posture.root
-        pin.computeJointJacobians(model, data, q)
-        poses = np.array(
-            [pin.updateFramePlacement(model, data, f).homogeneous for f in self._frames]
+        self._priors = priors([mounting.sigmas for mounting in self.mountings])
+        self.model = Model(
+            screws=np.ascontiguousarray(tree.screws_at_zero),
+            parents=np.array(tree.parent_carriers, np.int64),
+            coupling=coupling,
+            moves=np.ascontiguousarray(moves),
+            carriers=np.array(tree.carriers(links), np.int64),
+            homes=np.array([tree.at_zero[k] @ m.pose for k, m in zip(links, self.mountings)]),
+            watched=_nearest(np.hstack([np.ones((len(links), root), bool), self.moved])),
+            limits=np.array([body.limits.lower[self.kept], body.limits.upper[self.kept]]),
+            usual=np.maximum(self._priors, priors([None] * len(links))),
+            root=root,
+            anchor=int(np.argmin(self.moved.sum(axis=1))) if root else -1,
+            rates=self.joints.stop,
+            last_rates=self.joints.stop + freedoms,
+            sensors=sensors,
+            gyro_noise=float(settings.gyro_noise),
+            gyro_scale=float(settings.gyro_scale),
+            gyro_drift=float(settings.gyro_drift),
+            accelerometer_noise=float(settings.accelerometer_noise),
+            accelerometer_drift=float(settings.accelerometer_drift),
+            encoder_noise=float(settings.encoder_noise),
         )
-        jacobians = [
-            pin.getFrameJacobian(model, data, f, pin.LOCAL_WORLD_ALIGNED) for f in self._frames
-        ]
-        return Placement(poses[:, :3, 3], poses[:, :3, :3], np.vstack(jacobians) @ self._to_model)
+        self.size = len(self._priors)
+        self.up = body.base_pose[2, :3].copy()
+        self.unseen = self._unseen() & ~self.encoded
+        """The kept joints whose position no motion shows, such as a vertical first axis."""
+
+    def _own_priors(self, sensor: int, known: Array | None) -> Array:
+        settings, priors = self.settings, np.zeros(at.PER_SENSOR)
+        priors[at.BIAS : at.SHIFT] = np.repeat([settings.accelerometer_bias, settings.gyro_bias], 3)
+        play = np.repeat([settings.position_play, settings.rotation_play], 3)
+        priors[at.SHIFT : at.ACCELEROMETER_SCALE] = play if known is None else known
+        priors[at.ACCELEROMETER_SCALE : at.GYRO_MATRIX] = ACCELEROMETER_SCALE_ERROR
+        priors[at.GYRO_MATRIX : at.DELAY] = GYRO_ERRORS
+        # Encoders keep the time if there are any, and otherwise the first gyroscope does.
+        priors[at.DELAY :] = CLOCK_ERROR * (sensor > 0 or self.encoded.any()), CLOCK_ERROR
+        return priors
+
+    def _unseen(self) -> Array:
+        random, seen = np.random.default_rng(0), np.zeros(len(self.kept))
+        readings, times = np.zeros((3, len(self.links), 6)), 0.1 * np.arange(3)
+        residual, slopes = np.empty(readings[0].size), np.empty((readings[0].size, self.size))
+        for _ in range(8):
+            state = np.zeros(self.size)
+            state[: self.model.sensors] = random.normal(size=self.model.sensors)
+            state[:3] = self.up
+            compare(self.model, state, times, readings, residual, slopes)
+            seen = np.maximum(seen, np.abs(slopes[:, self.joints]).max(axis=0))
+        return seen < 0.1  # m/s² per rad: an axis half a degree off the vertical
+
+    def sensors(self, states: Array) -> Array:
+        """(..., sensors, their own block)."""
+        return states[..., self.model.sensors :].reshape(*states.shape[:-1], -1, at.PER_SENSOR)
+
+    def place(self, joints: Array) -> tuple[Array, Array]:
+        """The sensors' rotations in the root's frame, and their (3, kept) angular Jacobians."""
+        placed = place(self.model, joints, np.eye(3), np.zeros(3))
+        return placed[0], placed[3][:, :, self.model.root :]
+
+    def belief(self, joints: Array, up: Array, sigmas: Array, earlier: Belief | None) -> Belief:
+        """About this posture, keeping what an `earlier` one had learnt of the sensors."""
+        model, count = self.model, len(self.links)
+        mean, spread = np.zeros(self.size), self._priors.copy()
+        mean[:3], mean[self.joints], spread[self.joints] = up, joints, sigmas
+        spread[model.rates : model.sensors] = 1.0
+        self.sensors(spread)[:, : at.BIAS] = np.repeat([LEAST_WOBBLE, LEAST_SHAKE], 6)
+        covariance = np.diag(spread**2)
+        if model.root:
+            covariance[:3, :3] = 0.2**2 * (np.eye(3) - np.outer(up, up))
+        if earlier is not None:
+            own = np.flatnonzero(self._priors)
+            mean[own] = earlier.mean[own]
+            covariance[np.ix_(own, own)] = earlier.covariance[np.ix_(own, own)]
+        return Belief(
+            mean,
+            covariance,
+            average=np.zeros((count, 6)),
+            quiet=np.zeros(count),
+            roughness=np.zeros(count),
+            peaks=np.zeros((count, 2)),
+            trend=np.zeros(model.last_rates - model.rates),
+            sensitivity=np.zeros((6 * count, model.rates)),
+            information=np.zeros((model.rates, model.rates)),
+            misfit=np.zeros(2),
+        )
+
+
+def _nearest(moved: Array) -> Array:
+    """(freedoms, sensors): of the sensors that each moves, those with no other on the way."""
+    before = (moved[:, None] <= moved).all(axis=2) & (moved[:, None] != moved).any(axis=2)
+    return np.ascontiguousarray(moved.T & ~(moved.T @ before))

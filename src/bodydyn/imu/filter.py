@@ -1,165 +1,214 @@
-"""An error-state Kalman filter: each IMU is integrated alone, and the chain ties them together.
+"""The live filter: its start, its gaps, and its recovery when it has diverged."""
 
-A filter over joint angles, rates and accelerations must guess how smoothly the body moves, and
-diverges on sharp starts and stops. Here motion comes from the sensors, and the joints are free
-to follow. Each sensor's error is its position, rotation (in the world's axes), velocity,
-gyroscope bias and accelerometer bias. The chain's freedoms come last.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
-import pinocchio as pin
-from scipy.linalg import cho_factor, cho_solve
 
 from bodydyn.arrays import Array
+from bodydyn.errors import listing
+from bodydyn.imu import faults
 from bodydyn.imu.chain import Chain
-from bodydyn.imu.rest import RestDetector
-from bodydyn.imu.settings import Settings
+from bodydyn.imu.hypotheses import LOST, Hypothesis, apart, sigmas_of, spawn, survivors
+from bodydyn.imu.kernel.forward import Trace
+from bodydyn.imu.kernel.state import Samples
+from bodydyn.imu.merging import LONGEST_GAP
+from bodydyn.imu.passes import filtered, rows_of
+from bodydyn.imu.result import Motion, Status
 from bodydyn.imu.start import levelled
-from bodydyn.model.body import GRAVITY
-from bodydyn.model.pose import skew
+from bodydyn.model.body import by_joint
 
-PER_SENSOR = 15
-POSITION, ROTATION, VELOCITY, GYRO, ACCELEROMETER = (slice(i, i + 3) for i in range(0, 15, 3))
-WEIGHT = np.array([0.0, 0.0, GRAVITY])
-
-JOINT_WANDER = 1.0  # rad/√s: loose, so that it only decides what the sensors leave open
-# Tilt shows only if a floating body's velocity stays bounded: m/s √s about zero.
-FLOATING_SPEED = 0.5
-FLOATING_RANGE = 30.0  # m √s, likewise, which keeps the covariance bounded
-MISFIT_MEMORY = 1.0  # s
+MOST_MISFIT = 3.0
+USUAL_STRAIN, MOST_STRAIN = 3.5, 15.0  # a sensor's largest error, in standard deviations
+BLIND = 0.1  # rad: an offset this large would not have shown
+REVIEW = 0.25  # s between looks at the rivals
+TRIAL = 2.0  # s that new rivals get to settle
+LONGEST_RETRY = 30.0  # s
+UNWATCHED_RATE = 1.0  # rad/s at which a joint may have moved during a gap
 
 
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """Joint motion at one instant, in the order of `Body.joints`."""
+class Steps(NamedTuple):
+    """For each step, over the chain's kept joints."""
 
-    time: float
+    times: Array
     positions: Array
     velocities: Array
     sigmas: Array
-    """Standard deviations of the positions, if the model and the mountings are exact."""
-    consistent: bool
-    """False while the sensors contradict the model; the sigmas then mean nothing."""
+    doubts: Array
+    consistent: Array
+    blindness: Array
 
 
 class Filter:
-    def __init__(
-        self, chain: Chain, settings: Settings, start: Array, time: float, readings: Array
-    ) -> None:
-        """`readings` is (sensors, 6): specific force, then angular velocity."""
-        self._chain, self._settings = chain, settings
-        self._time, self._readings = time, readings
-        count = len(readings)
-        self._posture = levelled(chain, start, readings[:, :3])
-        placement = chain.place(self._posture)
-        self._positions, self._rotations = placement.positions.copy(), placement.rotations.copy()
-        self._velocities, self._biases = np.zeros((count, 3)), np.zeros((count, 6))
-        self._rates, self._misfit = np.zeros(chain.freedoms), 0.0
-        self._rest = RestDetector(readings)
+    def __init__(self, chain: Chain, start: Mapping[str, float]) -> None:
+        self.chain, self._start = chain, by_joint(chain.body.joints, start)
+        self._stated = np.isin(chain.names, list(start))
+        self.rivals: list[Hypothesis] = []
+        """The first gives the estimate."""
+        self.count = self.gaps = 0
+        self.start_faults: list[str] = []
+        self.leaders: list[Hypothesis] | None = None
+        """If this is made a list, it gets every hypothesis that has led."""
+        self._settled, self._retry, self._wait = -np.inf, -np.inf, 2 * TRIAL
+        self._holding_back = False
 
-        self._size = PER_SENSOR * count + chain.freedoms
-        self._poses = (PER_SENSOR * np.arange(count)[:, None] + np.arange(6)).ravel()
-        self._gyros = PER_SENSOR * np.arange(count)[:, None] + np.r_[GYRO]
-        self._freedoms = slice(PER_SENSOR * count, self._size)
-        self._play = np.tile(np.repeat([settings.position_play, settings.rotation_play], 3), count)
+    def advance(self, samples: Samples) -> Steps:
+        """A step for each row after the first two, which are the last two of the call before."""
+        times, absent = samples.times, np.isnan(samples.readings[:, :, 0])
+        gap = times[2:] - times[1:-1] > LONGEST_GAP
+        returned = np.sum(absent[1:-1] > absent[2:], axis=1) > 0
+        due = times[2:] // REVIEW != times[1:-1] // REVIEW
+        firsts, parts = [0, *np.flatnonzero((gap | returned | due)[1:]) + 1], []
+        for first, end in zip(firsts, [*firsts[1:], len(gap)]):
+            own, row = rows_of(samples, first, end), first + 2
+            forces = samples.readings[row, :, :3]
+            if not self.rivals:
+                self._begin(times[row], forces, samples.encoders[row])
+            elif gap[first] or returned[first]:
+                self._resume(times[row], forces, gap[first] * (times[row] - times[row - 1]))
+            elif due[first]:
+                self._review(times[row], forces)
+            parts.append(self._run(bridged(own)))
+        return parts[0] if len(parts) == 1 else Steps(*map(np.concatenate, zip(*parts)))
 
-        spread = np.zeros((self._size, chain.freedoms))
-        spread[self._poses], spread[self._freedoms] = placement.jacobian, np.eye(chain.freedoms)
-        own = np.repeat([1e-4, 1e-3, 0.3, settings.gyro_bias, settings.accelerometer_bias], 3)
-        self._covariance = settings.start_sigma**2 * spread @ spread.T
-        self._covariance += np.diag(np.append(np.tile(own**2, count), np.zeros(chain.freedoms)))
-
-    def step(self, time: float, readings: Array) -> Estimate:
-        interval = time - self._time
-        self._predict(interval, readings)
-        self._time, self._readings = time, readings
-        jacobian = self._correct(interval)
-
-        # The joints' rates are those that best give the sensors' velocities.
-        spins = np.einsum("sij,sj->si", self._rotations, (readings - self._biases)[:, 3:])
-        trust = np.tile([0.2] * 3 + [1.0] * 3, len(readings))
-        rows = trust[:, None] * jacobian
-        self._rates = np.linalg.solve(
-            rows.T @ rows + 1e-5 * np.eye(rows.shape[1]),
-            rows.T @ (trust * np.hstack([self._velocities, spins]).ravel()),
+    def _begin(self, time: float, forces: Array, encoders: Array) -> None:
+        chain, known = self.chain, np.isfinite(encoders)
+        faults.check_gravity(chain.links, forces)
+        guess = np.where(known, encoders, self._start[chain.kept])
+        self.start_faults = list(faults.inverted_gravity(chain, guess, forces))
+        # On a fixed base the joints would flip to fit, and then agree with everything at rest.
+        self._holding_back = bool(self.start_faults) and not chain.model.root
+        sigma = chain.settings.start_sigma
+        sigmas = np.where(self._stated | known, sigma, min(3 * sigma, max(sigma, LOST)))
+        sigmas[self._stated & chain.unseen] = 0.0  # its start is what it is measured from
+        moved = np.abs(
+            levelled(chain, guess, np.maximum(sigmas, 0.1 * ~chain.unseen), forces)[0] - guess
         )
-        first = self._chain.root_freedoms
-        sigmas = np.sqrt(np.diag(self._covariance)[self._freedoms][first:])
-        return Estimate(time, self._posture.joints, self._rates[first:], sigmas, self._misfit < 3.0)
+        if (moved > 3 * sigmas + 0.1).any():
+            sigmas[~chain.unseen & ~known] = np.pi
+        self._enter(time, spawn(chain, guess, sigmas, np.zeros(len(guess)), forces, None, 0))
 
-    def _predict(self, interval: float, readings: Array) -> None:
-        """The trapezoidal rule, so that the state belongs to the instant of the new readings."""
-        settings = self._settings
-        before, after = self._readings - self._biases, readings - self._biases
-        transition = np.eye(self._size)
-        noise = np.full(self._size, JOINT_WANDER)
-        for s, (old, new) in enumerate(zip(before, after)):
-            spin = 0.5 * (old[3:] + new[3:])
-            coning = skew(old[3:]) @ new[3:] * interval**2 / 12
-            rotation = self._rotations[s] @ pin.exp3(spin * interval + coning)
-            first, second = self._rotations[s] @ old[:3], rotation @ new[:3]
-            force, middle = 0.5 * (first + second), 0.5 * (self._rotations[s] + rotation)
-            self._positions[s] += interval * self._velocities[s]
-            self._positions[s] += interval**2 * (first / 3 + second / 6 - 0.5 * WEIGHT)
-            self._velocities[s] += interval * (force - WEIGHT)
-            self._rotations[s] = rotation
+    def _resume(self, time: float, forces: Array, gap: float) -> None:
+        chain, leader = self.chain, self.rivals[0]
+        sigmas = np.hypot(sigmas_of(chain, leader.belief), min(UNWATCHED_RATE * gap, np.pi))
+        if gap or (sigmas > LOST).any():
+            self.gaps += bool(gap)
+            sigmas = np.hypot(sigmas, self._spread())
+            guess = leader.belief.mean[chain.joints]
+            learnt = leader.belief if leader.consistent else None
+            self._enter(time, spawn(chain, guess, sigmas, leader.doubt, forces, learnt, self.count))
 
-            own = slice(PER_SENSOR * s, PER_SENSOR * (s + 1))
-            block = transition[own, own]
-            block[POSITION, VELOCITY] = interval * np.eye(3)
-            block[VELOCITY, ROTATION] = -interval * skew(force)
-            block[ROTATION, GYRO] = block[VELOCITY, ACCELEROMETER] = -interval * middle
-            turning = settings.gyro_noise + settings.gyro_scale * np.sqrt(spin @ spin)
-            drifts = settings.gyro_drift, settings.accelerometer_drift
-            noise[own] = np.repeat([0.0, turning, settings.accelerometer_noise, *drifts], 3)
-        self._covariance = transition @ self._covariance @ transition.T
-        self._covariance.flat[:: self._size + 1] += interval * noise**2
-        self._posture = self._chain.moved(self._posture, interval * self._rates)
+    def _review(self, time: float, forces: Array) -> None:
+        if time < self._settled:
+            return
+        chain, leader = self.chain, self.rivals[0]
+        if len(self.rivals) > 1:
+            self.rivals = survivors(chain, self.rivals)
+            leader = self.rivals[0]
+        if leader.consistent:
+            self._wait = 2 * TRIAL if time > self._retry else self._wait
+        elif time >= self._retry and np.isfinite(forces).any():
+            guess = np.nan_to_num(leader.belief.mean[chain.joints])
+            sigmas = np.where(chain.unseen, 2 * LOST, np.pi)
+            fresh = spawn(chain, guess, sigmas, leader.doubt, forces, None, self.count)
+            self._enter(time, [leader, *fresh])
+            self._retry, self._wait = time + self._wait, min(2 * self._wait, LONGEST_RETRY)
 
-    def _correct(self, interval: float) -> Array:
-        """Hold each sensor to the pose that the joints give it. Returns the chain's Jacobian."""
-        placement = self._chain.place(self._posture)
-        turns = [pin.log3(r) for r in placement.rotations @ self._rotations.transpose(0, 2, 1)]
-        innovation = np.hstack([placement.positions - self._positions, turns]).ravel()
-        rows = np.zeros((len(innovation), self._size))
-        rows[np.arange(len(rows)), self._poses] = 1.0
-        rows[:, self._freedoms] = -placement.jacobian
-        states, deviations, variances = self._direct_measurements(interval)
-        rows = np.vstack([rows, np.eye(self._size)[states]])
-        innovation = np.concatenate([innovation, deviations])
-        variances = np.concatenate([self._play**2, variances])
+    def _enter(self, time: float, rivals: list[Hypothesis]) -> None:
+        diverged = bool(self.rivals) and not self.rivals[0].consistent
+        self.rivals, self._settled = rivals, time + TRIAL * (len(rivals) > 1)
+        for rival in rivals:
+            rival.belief.misfit[1] = 0.0
+            if diverged and rival.first == self.count:  # it must fit for a while to be believed
+                rival.belief.misfit[0] = rival.start.misfit[0] = 2 * MOST_MISFIT
 
-        cross = rows @ self._covariance
-        factor = cho_factor(cross @ rows.T + np.diag(variances), check_finite=False)
-        solved = cho_solve(factor, np.column_stack([cross, innovation]), check_finite=False)
-        error = cross.T @ solved[:, -1]
-        shrunk = self._covariance - cross.T @ solved[:, :-1]
-        self._covariance = 0.5 * (shrunk + shrunk.T)
-        constraints = max(len(self._poses) - self._chain.freedoms, 1)
-        misfit = float(innovation @ solved[:, -1]) / constraints
-        self._misfit += min(1.0, interval / MISFIT_MEMORY) * (misfit - self._misfit)
+    def _spread(self) -> Array:
+        joints = [rival.belief.mean[self.chain.joints] for rival in self.rivals]
+        return np.max([apart(self.chain, joints[0], other) for other in joints], axis=0)
 
-        sensors = error[: self._freedoms.start].reshape(-1, PER_SENSOR)
-        self._positions += sensors[:, POSITION]
-        self._velocities += sensors[:, VELOCITY]
-        self._biases += np.hstack([sensors[:, ACCELEROMETER], sensors[:, GYRO]])
-        self._rotations = (
-            np.array([pin.exp3(turn) for turn in sensors[:, ROTATION]]) @ self._rotations
+    def _run(self, samples: Samples) -> Steps:
+        chain, leader = self.chain, self.rivals[0]
+        traces = [filtered(chain, rival.belief, samples) for rival in self.rivals]
+        steps = steps_of(chain, samples.times, traces[0], leader.doubt)
+        for rival, trace in zip(self.rivals, traces):
+            rival.consistent = bool(_fits(trace)[-1])
+            if rival is not leader:
+                others = apart(chain, steps.positions, trace.means[:, chain.joints])
+                np.fmax(steps.doubts, others, out=steps.doubts)
+        if self._holding_back:
+            steps.consistent.fill(False)
+        if self.leaders is not None and self.leaders[-1:] != [leader]:
+            self.leaders.append(leader)
+        self.count += len(steps.times)
+        return steps
+
+    def lost_start(self) -> list[str]:
+        """A sentence if joints that are measured from their start have since lost it."""
+        if not self.rivals:
+            return []
+        chain, leader = self.chain, self.rivals[0]
+        lost = chain.unseen & (leader.doubt > chain.settings.tolerance / 2) & (leader.first > 0)
+        return [
+            f"After a gap or a divergence, {listing(np.array(chain.names)[lost])} may be off, as "
+            "no motion shows where it is. Start again from a known pose."
+        ] * bool(lost.any())
+
+    def motion(self, steps: Steps, warnings: tuple[str, ...] = ()) -> Motion:
+        """Over all of the body's joints."""
+        chain, shape = self.chain, (len(steps.times), len(self._start))
+
+        def widened(values: Array, others: Array | float) -> Array:
+            if len(chain.kept) == shape[1]:
+                return values
+            whole = np.full(shape, others, values.dtype)
+            whole[:, chain.kept] = values
+            return whole
+
+        sigmas = np.hypot(steps.sigmas, steps.doubts)
+        tolerances = chain.settings.tolerance * np.where(chain.sliding, 0.25, 1.0)
+        blind = steps.blindness > BLIND
+        status = blind[:, 0] * np.where(
+            blind[:, 1], Status.FROM_START.value, Status.IN_COMBINATION.value
         )
-        self._posture = self._chain.moved(self._posture, error[self._freedoms])
-        return placement.jacobian
+        return Motion(
+            steps.times,
+            widened(steps.positions, self._start),
+            widened(steps.velocities, 0.0),
+            widened(sigmas, np.pi),
+            steps.consistent,
+            widened((2 * sigmas <= tolerances) & steps.consistent[:, None], False),
+            widened(status.astype(np.uint8), Status.UNSEEN.value),
+            warnings,
+        )
 
-    def _direct_measurements(self, interval: float) -> tuple[Array, Array, Array]:
-        """The states that rest and a floating body's bounds measure, innovations and variances."""
-        sigmas = np.sqrt(np.diag(self._covariance)[self._gyros])
-        resting = self._rest.update(interval, self._readings, self._biases[:, 3:], sigmas)
-        states = self._gyros[resting].ravel()
-        deviations = (self._readings - self._biases)[resting, 3:].ravel()
-        densities = np.full(len(states), 2 * self._settings.gyro_noise)
-        if self._chain.root_freedoms:
-            states = np.concatenate([states, np.r_[POSITION, VELOCITY]])
-            deviations = np.concatenate([deviations, -self._positions[0], -self._velocities[0]])
-            densities = np.concatenate([densities, [FLOATING_RANGE] * 3, [FLOATING_SPEED] * 3])
-        return states, deviations, densities**2 / interval
+
+def _fits(trace: Trace) -> Array:
+    return (trace.misfits[:, 0] < MOST_MISFIT) & (trace.misfits[:, 1] < MOST_STRAIN)
+
+
+def bridged(samples: Samples) -> Samples:
+    """With the rows before a gap made into missing ones just before its end."""
+    gaps = np.flatnonzero(samples.times[1:3] - samples.times[:2] > LONGEST_GAP)
+    if not len(gaps):
+        return samples
+    times, readings, end = samples.times.copy(), samples.readings.copy(), gaps[-1] + 1
+    times[:end], readings[:end] = times[end] - 0.01 * np.arange(end, 0, -1), np.nan
+    return samples._replace(times=times, readings=readings)
+
+
+def steps_of(chain: Chain, times: Array, trace: Trace, doubt: Array) -> Steps:
+    """The rates are carried on from the middle of the last step to its end."""
+    model, means = chain.model, trace.means
+    rates = means[:, model.rates + model.root : model.last_rates]
+    change = rates - means[:, model.last_rates + model.root : model.sensors]
+    share = (times[2:] - times[1:-1]) / (times[2:] - times[:-2])
+    return Steps(
+        times[2:],
+        means[:, chain.joints].copy(),
+        rates + share[:, None] * change,
+        # Errors that turn out larger than assumed have companions that cannot be seen.
+        np.sqrt(np.abs(trace.variances)) * np.maximum(trace.misfits[:, 1:] / USUAL_STRAIN, 1.0),
+        np.zeros(rates.shape) + doubt,
+        _fits(trace),
+        trace.blindness,
+    )

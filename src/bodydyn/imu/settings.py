@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from bodydyn.errors import InputError
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -9,22 +11,32 @@ class Settings:
 
     floating_base: bool = False
     start_sigma: float = 0.1
-    """rad: how well the start pose is known."""
+    """rad: how well the stated start is known. A joint left out of it gets three times this."""
     gyro_noise: float = 0.0005
     """rad/s/√Hz."""
-    gyro_scale: float = 0.002
-    """√s: noise in proportion to the rate, which stands in for scale and alignment errors."""
+    gyro_scale: float = 0.0015
+    """√s: noise in proportion to the rate."""
     gyro_bias: float = 0.01
     """rad/s, at the start."""
     gyro_drift: float = 5e-5
     """rad/s/√s."""
-    accelerometer_noise: float = 0.02
-    """m/s²/√Hz."""
+    accelerometer_noise: float = 0.015
+    """m/s²/√Hz. Vibration is measured, and added to it."""
     accelerometer_bias: float = 0.05
     """m/s², at the start."""
     accelerometer_drift: float = 1e-3
     """m/s²/√s."""
     position_play: float = 0.005
-    """m: how far a sensor may be from where the model puts it."""
-    rotation_play: float = 0.02
+    """m, along each axis: how far an uncalibrated sensor may be from where the model puts it."""
+    rotation_play: float = 0.006
     """rad: likewise for its orientation."""
+    encoder_noise: float = 0.003
+    """rad or m, of each sample."""
+    tolerance: float = 0.0873
+    """rad: a position is reliable if two standard deviations fit in this, 5°. A sliding joint has
+    a quarter as many metres."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not 0 <= value < 1e3:
+                raise InputError(f"The setting {name} must be from 0 to 1000, not {value}.")

@@ -1,36 +1,31 @@
-"""The first posture, from the stated one and the direction of gravity."""
+"""A posture to start from: near a guess, and with gravity where the sensors feel it."""
 
 import numpy as np
-import pinocchio as pin
 
 from bodydyn.arrays import Array
-from bodydyn.imu.chain import Chain, Posture
+from bodydyn.imu.chain import Chain
 from bodydyn.model.pose import skew
 
-UP = np.array([0.0, 0.0, 1.0])
 
-
-def levelled(chain: Chain, joints: Array, forces: Array) -> Posture:
-    """The posture near `joints` in which the (sensors, 3) specific forces point up."""
-    posture = chain.posture(joints)
-    if chain.root_freedoms:
-        felt = chain.place(posture).rotations[0] @ forces[0]
-        turn = pin.SE3(pin.Quaternion.FromTwoVectors(felt, UP).matrix(), np.zeros(3))
-        posture = Posture(pin.SE3ToXYZQUAT(turn * pin.XYZQUATToSE3(posture.root)), joints)
-
-    pull = np.full(chain.freedoms, 0.02)  # to the stated pose, for joints that gravity barely shows
-    pull[: chain.root_freedoms] = 1e-6
-    away = np.zeros(chain.freedoms)
-    for _ in range(30):
-        placement = chain.place(posture)
-        felt = np.einsum("sij,sj->si", placement.rotations, forces)
-        felt /= np.maximum(np.linalg.norm(felt, axis=1, keepdims=True), 1e-9)
-        turning = placement.jacobian.reshape(len(forces), 6, -1)[:, 3:]
-        rows = np.vstack([-skew(up) @ rates for up, rates in zip(felt, turning)])
+def levelled(chain: Chain, guess: Array, sigmas: Array, forces: Array) -> tuple[Array, Array]:
+    """The joints, and up in the root's frame. A row of the (sensors, 3) `forces` may be NaN."""
+    present = np.flatnonzero(np.isfinite(forces[:, 0]))
+    ups = forces[present] / np.maximum(np.linalg.norm(forces[present], axis=1)[:, None], 1e-9)
+    joints, up, floating = guess.copy(), chain.up, bool(chain.model.root)
+    pull = (0.02 / np.maximum(sigmas, 1e-6)) ** 2
+    for _ in range(30 * bool(len(present))):
+        rotations, turning = chain.place(joints)
+        felt = np.einsum("sij,sj->si", rotations[present], ups)
+        rows = -skew(felt) @ turning[present]
+        if floating:
+            nearest = int(np.argmin(chain.moved[present].sum(axis=1)))
+            up, rows = felt[nearest], rows - rows[nearest]
+        rows = rows.reshape(-1, len(joints))
         step = np.linalg.solve(
-            rows.T @ rows + np.diag(pull) + 0.01 * np.eye(len(pull)),
-            rows.T @ (UP - felt).ravel() - pull * away,
+            rows.T @ rows + np.diag(pull + 0.01),
+            rows.T @ (up - felt).ravel() - pull * (joints - guess),
         )
-        step *= min(1.0, 0.3 / max(np.abs(step).max(), 1e-12))
-        posture, away = chain.moved(posture, step), away + step
-    return posture
+        joints = joints + step * min(1.0, 0.3 / max(np.abs(step).max(), 1e-12))
+        if np.abs(step).max() < 1e-4:
+            break
+    return joints, up

@@ -63,4 +63,10 @@ def upright(up: Array) -> Array:
     """The least rotation that takes `up` to z; none if it is zero."""
     if not np.any(up):
         return np.eye(3)
-    return np.array(pin.Quaternion.FromTwoVectors(np.array(up, float), np.eye(3)[2]).matrix())
+    return least_turn(up, np.eye(3)[2])
+
+
+def least_turn(source: Array, target: Array) -> Array:
+    """The least rotation that takes one direction to the other."""
+    turn = pin.Quaternion.FromTwoVectors(np.array(source, float), np.array(target, float))
+    return np.array(turn.matrix())

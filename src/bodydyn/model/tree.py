@@ -29,24 +29,24 @@ class Tree:
         model, data = body.model, body.model.createData()
         q = body.configuration(self.neutral)
         q[:7] = pin.neutral(model)[:7]
-        self._screws = np.array(pin.computeJointJacobians(model, data, q)).T[6:]
+        self.screws_at_zero = np.array(pin.computeJointJacobians(model, data, q)).T[6:]
         pin.updateFramePlacements(model, data)
         self.at_zero = {link: data.oMf[body.frame_id(link)].homogeneous for link in self.links}
         self._carrier = {link: body.frame(link).parentJoint - 1 for link in self.links}
-        self._parents = [parent - 1 for parent in list(model.parents)[2:]]
+        self.parent_carriers = [parent - 1 for parent in list(model.parents)[2:]]
         self.coupling = body.coupling[6:]
         """From the joints to the moving joints, which include those that mimic."""
 
-        self.moves = np.zeros((len(self._parents) + 1, len(self._parents)))
+        self.moves = np.zeros((len(self.parent_carriers) + 1, len(self.parent_carriers)))
         """(carriers, moving joints): 1 where the joint lies between the root and the carrier."""
-        for joint, parent in enumerate(self._parents):
+        for joint, parent in enumerate(self.parent_carriers):
             self.moves[joint + 1] = self.moves[parent]
             self.moves[joint + 1, joint] = 1.0
-        self._slides: Array = np.linalg.norm(self._screws[:, 3:], axis=1) == 0
+        self._slides: Array = np.linalg.norm(self.screws_at_zero[:, 3:], axis=1) == 0
         self.sliding = np.array([self._slides[model.getJointId(j) - 2] for j in self.joints])
-        twists = np.zeros((len(self._screws), 4, 4))
-        twists[:, :3, :3] = [skew(screw[3:]) for screw in self._screws]
-        twists[:, :3, 3] = self._screws[:, :3]
+        twists = np.zeros((len(self.screws_at_zero), 4, 4))
+        twists[:, :3, :3] = [skew(screw[3:]) for screw in self.screws_at_zero]
+        twists[:, :3, 3] = self.screws_at_zero[:, :3]
         powers = np.broadcast_to(np.eye(4), twists.shape), twists, twists @ twists
         self._series = np.stack(powers, axis=1).reshape(-1, 3, 16)
 
@@ -54,10 +54,10 @@ class Tree:
         """With only the joints that move these links, and so quicker to place."""
         kept, tree = np.flatnonzero(self.moved_by(links).any(axis=0)), copy(self)
         carriers = {old: new for new, old in enumerate([0, *(kept + 1)])}
-        tree._parents = [carriers[self._parents[joint]] for joint in kept]
+        tree.parent_carriers = [carriers[self.parent_carriers[joint]] for joint in kept]
         tree._carrier = {link: carriers[self._carrier[link]] for link in links}
-        tree._screws, tree._series, tree._slides, tree.coupling = (
-            own[kept] for own in (self._screws, self._series, self._slides, self.coupling)
+        tree.screws_at_zero, tree._series, tree._slides, tree.coupling = (
+            own[kept] for own in (self.screws_at_zero, self._series, self._slides, self.coupling)
         )
         tree.moves = self.moves[np.ix_(np.append(0, kept + 1), kept)]
         return tree
@@ -70,7 +70,7 @@ class Tree:
         steps = (terms @ self._series).reshape(*angles.shape, 4, 4)
         moved = np.empty((len(steps) + 1, len(positions), 4, 4))
         moved[0] = self.body.base_pose if base is None else base
-        for joint, parent in enumerate(self._parents):
+        for joint, parent in enumerate(self.parent_carriers):
             np.matmul(moved[parent], steps[joint], out=moved[joint + 1])
         return moved
 
@@ -88,7 +88,7 @@ class Tree:
     def screws(self, displacements: Array) -> Array:
         """(moving joints, samples, 6): each one's twist at the world's origin, linear first."""
         own = displacements[1:, :, :3]
-        parts = self._screws.reshape(-1, 2, 3).transpose(0, 2, 1)
+        parts = self.screws_at_zero.reshape(-1, 2, 3).transpose(0, 2, 1)
         turned = (own[..., :3].reshape(len(own), 3 * own.shape[1], 3) @ parts).reshape(
             *own.shape[:3], 2
         )

@@ -1,0 +1,72 @@
+"""Naming the usual faults of IMU drivers and files."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.errors import InputError
+from bodydyn.imu.chain import Chain
+from bodydyn.imu.kernel.state import Samples
+from bodydyn.model.body import GRAVITY
+
+FASTEST_TURN = 100.0  # rad/s, beyond any MEMS gyroscope's range
+LARGEST_FORCE = 4000.0  # m/s², likewise
+CONTRADICTED = (
+    "The IMUs contradict the model. Check their links and mountings, and the floating base."
+)
+
+
+def check_gravity(links: Sequence[str], forces: Array) -> None:
+    for link, force in zip(links, np.linalg.norm(forces, axis=1)):
+        if force < 0.5 * GRAVITY or force > 1.5 * GRAVITY:
+            cause = ", so it seems to be in g" if 0.8 < force < 1.2 else ""
+            raise InputError(
+                f"'{link}' reads {force:.2f} where gravity is 9.81{cause}. Give accelerations in "
+                "m/s² with gravity included, and start nearly at rest."
+            )
+
+
+def is_possible(reading: Sequence[float]) -> bool:
+    return max(map(abs, reading[:3])) < LARGEST_FORCE and max(map(abs, reading[3:])) < FASTEST_TURN
+
+
+def impossible(link: str) -> str:
+    return (
+        f"'{link}' reads more than any IMU can, and those samples are left out. Give rates in "
+        "rad/s, not in degrees, and accelerations in m/s²."
+    )
+
+
+def inverted_gravity(chain: Chain, joints: Array, forces: Array) -> Iterator[str]:
+    expected = chain.up @ chain.place(joints)[0]
+    for link, up, force in zip(chain.links, expected, forces):
+        if up @ force < -0.85 * np.linalg.norm(force):
+            yield (
+                f"'{link}' feels gravity inverted for the start pose. At rest an IMU reads +9.81 "
+                "along the axis that points up. Check its sign, its mounting and the start."
+            )
+
+
+def in_degrees(links: Sequence[str], samples: Samples) -> Iterator[str]:
+    """Gyroscopes that claim far more tilting than their accelerometers have seen."""
+    span = max(int(0.2 / np.mean(np.diff(samples.times))), 1)
+    for link, own in zip(links, samples.readings.transpose(1, 0, 2)):
+        means = own[: len(own) // span * span].reshape(-1, span, 6).mean(axis=1)
+        ups = means[:, :3] / np.maximum(np.linalg.norm(means[:, :3], axis=1)[:, None], 1e-9)
+        claimed = 0.2 * np.nansum(np.linalg.norm(np.cross(means[:, 3:], ups), axis=1))
+        seen = np.nansum(np.linalg.norm(np.diff(ups, axis=0), axis=1))
+        if claimed > 8 * seen + 0.3:
+            yield (
+                f"'{link}' turns far more by its gyroscope than by its accelerometer. Its rates "
+                "seem to be in degrees; give them in rad/s."
+            )
+
+
+def bunched(link: str, times: Array) -> Iterator[str]:
+    intervals = np.diff(times)
+    if len(intervals) > 20 and np.mean(intervals < 0.3 * np.percentile(intervals, 90)) > 0.4:
+        yield (
+            f"The stamps of '{link}' come in bunches, so they tell when samples arrived. Stamp "
+            "them when they are taken, or fast motion will be off."
+        )

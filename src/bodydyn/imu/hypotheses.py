@@ -1,0 +1,80 @@
+"""Rival filters from several starts, for when the posture is lost or was never known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.imu.chain import Chain
+from bodydyn.imu.kernel.state import Belief
+from bodydyn.imu.passes import copied
+from bodydyn.imu.start import levelled
+
+LOST = 0.4  # rad: a filter is not trusted to find its way from further off
+TRIES, MOST_RIVALS = 12, 6
+BEATEN = 60.0  # twice the log of the odds; errors are not as independent as the filter takes them
+
+
+@dataclass(eq=False)
+class Hypothesis:
+    belief: Belief
+    start: Belief
+    first: int
+    """The step at which it was `start`."""
+    doubt: Array
+    """What its covariance leaves out of each joint's standard deviation."""
+    consistent: bool = True
+
+
+def sigmas_of(chain: Chain, belief: Belief) -> Array:
+    return np.sqrt(np.abs(np.diag(belief.covariance)[chain.joints]))
+
+
+def apart(chain: Chain, first: Array, second: Array) -> Array:
+    """Whole turns of an endless joint do not count."""
+    wrapped = (first - second + np.pi) % (2 * np.pi) - np.pi
+    return np.abs(np.where(chain.body.continuous[chain.kept], wrapped, first - second))
+
+
+def spawn(
+    chain: Chain,
+    guess: Array,
+    sigmas: Array,
+    doubt: Array,
+    forces: Array,
+    earlier: Belief | None,
+    step: int,
+) -> list[Hypothesis]:
+    """The posture nearest the guess, and then others that gravity allows its lost joints."""
+    lost = (sigmas > LOST) & ~chain.unseen
+    doubt = np.hypot(doubt, sigmas * chain.unseen)
+    sigmas = np.where(chain.unseen, 1e-4, np.minimum(sigmas, LOST))
+    reach = np.where(chain.sliding, 1.0, np.pi)
+    lower, upper = chain.model.limits
+    middle = np.clip(guess, lower, upper)
+    lower, upper = np.maximum(lower, middle - reach), np.minimum(upper, middle + reach)
+    random, found = np.random.default_rng(step), [levelled(chain, guess, sigmas, forces)]
+    for _ in range(TRIES * lost.any()):
+        joints, up = levelled(
+            chain, np.where(lost, random.uniform(lower, upper), guess), sigmas, forces
+        )
+        possible = (np.abs(joints - np.clip(joints, *chain.model.limits)) < LOST).all()
+        if possible and all(apart(chain, joints, other).max() > 2 * LOST for other, _ in found):
+            found.append((joints, up))
+        if len(found) == MOST_RIVALS:
+            break
+    beliefs = [chain.belief(joints, up, sigmas, earlier) for joints, up in found]
+    return [Hypothesis(belief, copied(belief), step, doubt) for belief in beliefs]
+
+
+def survivors(chain: Chain, rivals: list[Hypothesis]) -> list[Hypothesis]:
+    """Without those that fit worse or have met another. The first stays first while it lasts."""
+    fitting = [rival for rival in rivals if rival.consistent] or rivals[:1]
+    best = min(rival.belief.misfit[1] for rival in fitting)
+    kept: list[Hypothesis] = []
+    for rival in fitting:
+        joints, near = rival.belief.mean[chain.joints], 2 * sigmas_of(chain, rival.belief) + 0.02
+        met = any((apart(chain, joints, k.belief.mean[chain.joints]) < near).all() for k in kept)
+        if not (met or rival.belief.misfit[1] > best + BEATEN):
+            kept.append(rival)
+    return kept

@@ -1,0 +1,1 @@
+"""The estimator's arithmetic, compiled with numba."""

@@ -1,0 +1,68 @@
+"""Rotations, and small matrices."""
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.compiling import compiled
+
+
+@compiled
+def skew(v: Array) -> Array:
+    matrix = np.zeros((3, 3))
+    matrix[2, 1], matrix[0, 2], matrix[1, 0] = v[0], v[1], v[2]
+    matrix[1, 2], matrix[2, 0], matrix[0, 1] = -v[0], -v[1], -v[2]
+    return matrix
+
+
+@compiled
+def exp(v: Array, factor: float) -> Array:
+    """The rotation by `factor` times the vector."""
+    length = np.sqrt(v[0] ** 2 + v[1] ** 2 + v[2] ** 2) + 1e-100
+    sin, cos = np.sin(factor * length), np.cos(factor * length)
+    matrix = skew(v)
+    for i in range(3):
+        for j in range(3):
+            matrix[i, j] = (sin * matrix[i, j] + (1 - cos) * v[i] * v[j] / length) / length
+        matrix[i, i] += cos
+    return matrix
+
+
+@compiled
+def log(matrix: Array) -> Array:
+    """For turns of less than half a revolution."""
+    v = np.empty(3)
+    for i in range(3):
+        v[i] = 0.5 * (matrix[(i + 2) % 3, (i + 1) % 3] - matrix[(i + 1) % 3, (i + 2) % 3])
+    sin = np.sqrt(v[0] ** 2 + v[1] ** 2 + v[2] ** 2) + 1e-100
+    angle = np.arctan2(sin, 0.5 * (matrix[0, 0] + matrix[1, 1] + matrix[2, 2] - 1))
+    for i in range(3):
+        v[i] *= angle / sin
+    return v
+
+
+@compiled
+def put(target: Array, row: int, column: int, block: Array, factor: float) -> None:
+    """Add a multiple of `block`, from that row and column on."""
+    for i in range(block.shape[0]):
+        for j in range(block.shape[1]):
+            target[row + i, column + j] += factor * block[i, j]
+
+
+@compiled
+def inverse_root(matrix: Array) -> Array:
+    """The inverse of a positive definite matrix's Cholesky factor."""
+    size = len(matrix)
+    root, inverse = np.zeros((size, size)), np.zeros((size, size))
+    for i in range(size):
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for k in range(j):
+                rest -= root[i, k] * root[j, k]
+            root[i, j] = (
+                rest / root[j, j] if j < i else np.sqrt(max(rest, 1e-12 * abs(matrix[i, i])))
+            )
+        inverse[i, i] = 1 / root[i, i]
+        for k in range(i):
+            for j in range(k + 1):
+                inverse[i, j] -= root[i, k] * inverse[k, j] * inverse[i, i]
+    return inverse

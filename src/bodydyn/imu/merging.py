@@ -1,0 +1,113 @@
+"""Unsynchronised streams in, one row of readings for each instant out."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from math import inf, nan, pi, remainder
+
+import numpy as np
+
+from bodydyn.imu.kernel.state import Samples
+
+LONGEST_GAP = 0.25  # s; nothing is interpolated across a longer one
+SHORTEST_STEP = 2e-4  # s
+PATIENCE = 5.0  # s that a stream may lag, before the others go on without it
+
+Row = list[float]
+"""The time, six readings for each IMU, each IMU's span, and the encoders."""
+
+
+class _Stream:
+    def __init__(self, width: int) -> None:
+        self.samples: deque[tuple[float, Sequence[float]]] = deque()
+        self.stamps: deque[float] = deque()
+        self.newest = self.passed = -inf
+        self._absent = (nan,) * width
+
+    def at(self, time: float) -> tuple[Sequence[float], float]:
+        """The values, and the time between the samples that they come from. Drops older ones."""
+        samples = self.samples
+        while len(samples) > 1 and samples[1][0] <= time:
+            samples.popleft()
+        if samples and samples[0][0] == time:
+            return samples[0][1], 0.0
+        if len(samples) < 2 or samples[0][0] > time or samples[1][0] - samples[0][0] > LONGEST_GAP:
+            return self._absent, 0.0
+        (start, before), (end, after) = samples[0], samples[1]
+        share = (time - start) / (end - start)
+        return [a + share * (b - a) for a, b in zip(before, after)], end - start
+
+
+class Merger:
+    """The instants are the first IMU's stamps, and while it is away those of the next."""
+
+    def __init__(self, imus: int, encoders: Sequence[bool | None], patience: float) -> None:
+        """`encoders` tells whether each joint is endless, and has None where it has no encoder."""
+        self._imus = [_Stream(6) for _ in range(imus)]
+        self._encoders, self._endless = [_Stream(1) for _ in encoders], encoders
+        self._streams = self._imus + [s for s, e in zip(self._encoders, encoders) if e is not None]
+        self._patience, self._first, self._time, self._front = patience, inf, -inf, -inf
+
+    def add_reading(self, sensor: int, time: float, values: Sequence[float]) -> None:
+        """A NaN reading gives only its instant."""
+        stream = self._imus[sensor]
+        stream.stamps.append(time)
+        self._first, self._front = min(self._first, time), max(self._front, time)
+        # A radio link that loses samples repeats the last; a turning sensor never does.
+        held = (
+            stream.samples and values == stream.samples[-1][1] and max(map(abs, values[3:])) > 0.1
+        )
+        if not held and abs(sum(values)) < inf:
+            stream.samples.append((time, values))
+            stream.newest = time
+
+    def add_position(self, joint: int, time: float, position: float) -> None:
+        stream = self._encoders[joint]
+        if time > stream.newest and abs(position) < inf:
+            if self._endless[joint] and stream.samples:
+                last = stream.samples[-1][1][0]
+                position = last + remainder(position - last, 2 * pi)
+            stream.samples.append((time, (position,)))
+            stream.newest = time
+            while time - stream.samples[0][0] > 2 * PATIENCE and len(stream.samples) > 2:
+                stream.samples.popleft()
+
+    def lags(self) -> list[float]:
+        """How far each IMU's last usable sample is behind the newest stamp of all."""
+        return [self._front - max(stream.newest, self._first) for stream in self._imus]
+
+    def rows(self, finished: bool = False) -> Iterator[Row]:
+        """Those that no stream is still awaited for."""
+        heard = (max(stream.newest, self._first - SHORTEST_STEP) for stream in self._streams)
+        since = self._front - (LONGEST_GAP if finished else self._patience)
+        horizon = min((time for time in heard if time >= since), default=self._front)
+        if self._time == -inf and horizon >= self._first:
+            starts = (s.samples[0][0] for s in self._streams if s.samples)
+            begun = max((t for t in starts if t < self._first + LONGEST_GAP), default=self._first)
+            self._time = begun - 1.001 * SHORTEST_STEP
+        while self._time > -inf and (time := self._next_instant()) <= horizon:
+            self._time, row, spans = time, [time], []
+            for stream in self._imus:
+                values, span = stream.at(time)
+                row += values
+                spans.append(span)
+            yield row + spans + [stream.at(time)[0][0] for stream in self._encoders]
+
+    def _next_instant(self) -> float:
+        earliest, led = inf, False
+        for stream in self._imus:
+            while stream.stamps and stream.stamps[0] < self._time + SHORTEST_STEP:
+                stream.passed = stream.stamps.popleft()
+            if stream.stamps and not led:
+                earliest = min(earliest, stream.stamps[0])
+                led = stream.stamps[0] - max(stream.passed, self._first) <= LONGEST_GAP
+        return earliest
+
+    def as_samples(self, rows: Iterable[Row]) -> Samples:
+        count = len(self._imus)
+        table = np.fromiter(rows, np.dtype((float, 1 + 7 * count + len(self._encoders))))
+        return Samples(
+            table[:, 0].copy(),
+            table[:, 1 : 1 + 6 * count].copy().reshape(-1, count, 6),
+            table[:, 1 + 6 * count : 1 + 7 * count].copy(),
+            table[:, 1 + 7 * count :].copy(),
+        )

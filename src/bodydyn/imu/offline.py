@@ -1,0 +1,174 @@
+"""Whole recordings: what the live filter would have given, or the smoother's estimate."""
+
+from collections.abc import Iterator, Mapping
+from heapq import merge
+from itertools import repeat
+
+import numpy as np
+
+from bodydyn.arrays import Array, single_threaded
+from bodydyn.errors import InputError, InsufficientDataError, LimitError, listing
+from bodydyn.imu import faults
+from bodydyn.imu.chain import Chain
+from bodydyn.imu.filter import Filter, Steps, bridged, steps_of
+from bodydyn.imu.intake import Intake
+from bodydyn.imu.kernel.state import Samples
+from bodydyn.imu.merging import LONGEST_GAP, PATIENCE, Row
+from bodydyn.imu.mounting import Mounting
+from bodydyn.imu.passes import rows_of, smoothed
+from bodydyn.imu.result import Estimate, Motion
+from bodydyn.imu.settings import Settings
+from bodydyn.model.body import Body
+from bodydyn.signals.series import Series
+
+MOST_SAMPLES = 20_000_000  # of all IMUs together
+MOST_SMOOTHED = 2_000_000
+NOTICED_WITHIN = 1.5  # s from a fault to the misfit that shows it
+
+
+@single_threaded
+def estimate(
+    body: Body,
+    recordings: Mapping[str, Series],
+    start: Mapping[str, float] | None = None,
+    settings: Settings | None = None,
+    *,
+    calibration: Mapping[str, Mounting] | None = None,
+    encoders: Mapping[str, Series] | None = None,
+    smooth: bool = False,
+) -> Motion:
+    """`recordings` are by link, and `encoders` by joint, with one channel. NaN is left out."""
+    chain = Chain(body, list(recordings), settings or Settings(), calibration, list(encoders or ()))
+    most, count = MOST_SMOOTHED if smooth else MOST_SAMPLES, sum(map(len, recordings.values()))
+    if count > most:
+        raise LimitError(f"There are {count} IMU samples, and the limit is {most}. Split them.")
+    samples = merged(chain, recordings, encoders or {})
+    live = Filter(chain, start or {})
+    live.leaders = []
+    found = live.advance(samples)
+    if smooth:
+        _smooth(live, samples, found)
+    return live.motion(found, tuple(_warnings(live, recordings, samples, found)))
+
+
+def reconstruct(
+    body: Body,
+    recordings: Mapping[str, Series],
+    start: Mapping[str, float] | None = None,
+    settings: Settings | None = None,
+) -> list[Estimate]:
+    """What a `Tracker` gives live, for whole recordings by link. Rows with NaN are left out."""
+    return list(
+        estimate(body, {k: own.complete() for k, own in recordings.items()}, start, settings)
+    )
+
+
+def merged(
+    chain: Chain, recordings: Mapping[str, Series], encoders: Mapping[str, Series]
+) -> Samples:
+    """Calibrated, and with a row put before the first."""
+    _check(recordings, encoders)
+    intake, sensors = Intake(chain, PATIENCE), len(recordings)
+    merger, joints = intake.merger, list(encoders)
+
+    def rows() -> Iterator[Row]:
+        streams = [*recordings.values(), *encoders.values()]
+        stamped = (zip(map(float, s.times), repeat(n), s.values) for n, s in enumerate(streams))
+        for count, (time, number, row) in enumerate(merge(*stamped)):
+            values = row.tolist()
+            if number >= sensors:
+                intake.add_positions(time, {joints[number - sensors]: values[0]})
+            else:
+                merger.add_reading(
+                    number, time, values if faults.is_possible(values) else [np.nan] * 6
+                )
+            if count % 64 == 0:
+                yield from merger.rows()
+        yield from merger.rows(finished=True)
+
+    samples = merger.as_samples(rows())
+    heard = np.flatnonzero(np.isfinite(samples.readings[:, :, 0]).any(axis=1))
+    if len(heard) < 3:
+        raise InsufficientDataError("The IMUs have under three usable samples.")
+    samples = Samples(*(part[np.r_[heard[0], heard[0] : heard[-1] + 1]] for part in samples))
+    samples.times[0] -= 0.01
+    return intake.calibrated(samples)
+
+
+def _check(recordings: Mapping[str, Series], encoders: Mapping[str, Series]) -> None:
+    for width, streams in ((6, recordings), (1, encoders)):
+        for name, series in streams.items():
+            if series.values.shape[1] != width:
+                raise InputError(
+                    f"'{name}' must have {width} channels, not {series.values.shape[1]}."
+                )
+            if len(series.complete()) < 3:
+                raise InsufficientDataError(f"'{name}' has under three complete samples.")
+            if (interval := np.median(np.diff(series.times))) > LONGEST_GAP:
+                raise InputError(
+                    f"The samples of '{name}' are {interval:.3g} s apart, and may be "
+                    f"{LONGEST_GAP} s at most. Is the time in seconds?"
+                )
+    spans = {name: own.times[[0, -1]] for name, own in (*recordings.items(), *encoders.items())}
+    first, (begin, end) = next(iter(spans.items()))
+    if alone := [name for name, span in spans.items() if span[0] >= end or span[1] <= begin]:
+        raise InputError(
+            f"The times of {listing(alone)} and '{first}' do not overlap. Put them on one clock."
+        )
+
+
+def _smooth(live: Filter, samples: Samples, found: Steps) -> None:
+    """In place, over each stretch that one hypothesis explains."""
+    chain, leaders, end = live.chain, live.leaders or [], len(found.times)
+    for leader in reversed(leaders):
+        first, last = leader.first, end - 1
+        if first >= end:  # a rival from the same start took over
+            continue
+        if not found.consistent[last]:  # what diverged would spoil the stretch before it
+            fitted = np.flatnonzero(found.consistent[first:end])
+            until = found.times[first + fitted[-1]] - NOTICED_WITHIN if len(fitted) else -np.inf
+            end = max(int(np.searchsorted(found.times, until)), first)
+            found.consistent[end : last + 1] = False
+        if end - first > 2:
+            own = bridged(rows_of(samples, first, end))
+            trace = smoothed(chain, leader.start, own)
+            better = steps_of(chain, own.times, trace, found.doubts[end - 1])
+            _centre_rates(chain, own.times, trace.means, better.velocities)
+            better.consistent[:] = (
+                _foreseen(better.times, better.consistent) & found.consistent[end - 1]
+            )
+            for part, new in zip(found, better):
+                part[first:end] = new
+        end = first
+
+
+def _centre_rates(chain: Chain, times: Array, means: Array, velocities: Array) -> None:
+    rates = means[:, chain.model.rates + chain.model.root : chain.model.last_rates]
+    intervals = np.diff(times[1:])[:, None]
+    share = intervals[:-1] / (intervals[:-1] + intervals[1:])
+    velocities[:-1] = rates[:-1] + share * np.diff(rates, axis=0)
+
+
+def _foreseen(times: Array, consistent: Array) -> Array:
+    """False also just before each misfit, which takes a moment to show."""
+    misfits = np.append(0, np.cumsum(~consistent))
+    return misfits[np.searchsorted(times, times + NOTICED_WITHIN)] == misfits[:-1]
+
+
+def _warnings(
+    live: Filter, recordings: Mapping[str, Series], samples: Samples, found: Steps
+) -> Iterator[str]:
+    yield from live.start_faults
+    intervals = np.diff(samples.times)
+    for (link, series), readings in zip(recordings.items(), samples.readings.transpose(1, 0, 2)):
+        yield from faults.bunched(link, series.times)
+        if not faults.is_possible(np.nanmax(np.abs(series.values), axis=0)):
+            yield faults.impossible(link)
+        missing = intervals[np.isnan(readings[1:, 0]) | (intervals > LONGEST_GAP)].sum()
+        if missing > LONGEST_GAP:
+            yield f"'{link}' is missing or frozen for {missing:.1f} s."
+    if (share := np.mean(~found.consistent)) and not (live.start_faults and share == 1):
+        yield from [*faults.in_degrees(live.chain.links, samples)] or [faults.CONTRADICTED]
+        since = found.times[np.argmin(found.consistent)] - samples.times[1]
+        yield f"The estimate does not fit for {share:.0%} of the time, first {since:.1f} s in."
+    yield from live.lost_start()

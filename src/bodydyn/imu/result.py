@@ -1,0 +1,64 @@
+"""What the estimator gives, and how far each figure can be trusted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import partial
+
+import numpy as np
+
+from bodydyn.arrays import Array
+
+
+class Status(IntEnum):
+    """What the last seconds' motion shows of a joint's position."""
+
+    OBSERVABLE = 0
+    FROM_START = 1
+    """Nothing: it is known from its start, or from earlier motion, and drifts."""
+    IN_COMBINATION = 2
+    """Only a combination with other joints, such as the sum of two parallel ones."""
+    UNSEEN = 3
+    """It moves no IMU and has no encoder."""
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Joint motion at one instant, in the order of `Body.joints`."""
+
+    time: float
+    positions: Array
+    velocities: Array
+    sigmas: Array
+    """Standard deviations of the positions, with the mountings' errors."""
+    consistent: bool
+    """False while the sensors contradict the model; the sigmas then mean nothing."""
+    reliable: Array = field(default_factory=partial(np.zeros, 0, bool))
+    status: Array = field(default_factory=partial(np.zeros, 0, np.uint8))
+    """Values of `Status`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """The fields of `Estimate`, with a row for each instant."""
+
+    times: Array
+    positions: Array
+    velocities: Array
+    sigmas: Array
+    consistent: Array
+    reliable: Array
+    status: Array
+    warnings: tuple[str, ...] = ()
+
+    def __iter__(self) -> Iterator[Estimate]:
+        return map(
+            Estimate,
+            self.times.tolist(),
+            self.positions,
+            self.velocities,
+            self.sigmas,
+            self.consistent.tolist(),
+            self.reliable,
+            self.status,
+        )

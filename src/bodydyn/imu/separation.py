@@ -1,0 +1,152 @@
+"""Joint rates as the independent components of the gyroscopes' channels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+from scipy.optimize import linear_sum_assignment
+
+from bodydyn.arrays import Array, single_threaded
+from bodydyn.errors import InputError, InsufficientDataError, LimitError, unknown
+from bodydyn.imu.chain import Chain
+from bodydyn.imu.infomax import chain_activation, infomax
+from bodydyn.imu.kernel.state import Samples
+from bodydyn.imu.mixing import expansion, sources
+from bodydyn.imu.mounting import Mounting
+from bodydyn.imu.offline import merged
+from bodydyn.imu.rest import first_rest
+from bodydyn.imu.settings import Settings
+from bodydyn.model.body import Body, by_joint
+from bodydyn.signals.series import Series, aligned
+
+ACTIVATIONS = ("tanh", "chain")
+LEAST_RATE = 0.02  # rad/s: a direction with less than this, RMS, holds no source
+LEAST_SAMPLES, MOST_SAMPLES = 50, 2_000_000
+MOST_FITTED = 20_000  # samples, spread evenly
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    names: list[str]
+    """A joint, a sum of parallel joints such as `shoulder+elbow`, or `component_1` and so on."""
+    rates: Series
+    positions: Array
+    """The rates' integrals, from the start pose."""
+    sums: Array
+    """(sources, the body's joints): 1 or -1 for the joints in each. No columns without a body."""
+    converged: bool
+    warnings: tuple[str, ...] = ()
+
+
+class Unmixer:
+    """Order, sign and scale are those of the model's mixing at the start pose."""
+
+    def __init__(self, chain: Chain, start: Mapping[str, float], activation: str) -> None:
+        if activation not in ACTIVATIONS:
+            raise unknown("activation", activation, ACTIVATIONS)
+        if chain.model.root:
+            raise InputError("Source separation needs a fixed base.")
+        self.start = by_joint(chain.body.joints, start)
+        self.names, columns, own = sources(chain, self.start[chain.kept])
+        self.sums = np.zeros((len(own), len(self.start)))
+        self.sums[:, chain.kept] = own
+        self.by_model = np.linalg.pinv(columns)
+        self._terms = expansion(chain) if activation == "chain" else None
+        if self._terms and not len(self._terms[1]):
+            raise InputError("This chain's mixing is constant, so it has no activation. Use tanh.")
+
+    def fitted(self, channels: Array) -> tuple[Array, bool]:
+        """(sources, channels), and whether it converged. Sources at rest keep the model's row."""
+        centred = _thinned(channels)
+        moving = np.std(centred @ self.by_model.T, axis=0) > LEAST_RATE
+        if moving.sum() < 2:
+            return self.by_model, True
+        activation = (
+            np.tanh
+            if self._terms is None
+            else chain_activation(self._terms[1], channels[:, self._terms[0]])
+        )
+        found, converged = infomax(centred, self.by_model[moving], activation)
+        expected, components = centred @ self.by_model[moving].T, centred @ found.T
+        slopes = expected.T @ components / np.sum(components**2, axis=0)
+        order = linear_sum_assignment(np.abs(slopes) / expected.std(axis=0)[:, None], True)[1]
+        unmixing = self.by_model.copy()
+        unmixing[moving] = found[order] * np.diag(slopes[:, order])[:, None]
+        return unmixing, converged
+
+
+@single_threaded
+def separate(
+    recordings: Mapping[str, Series],
+    body: Body | None = None,
+    start: Mapping[str, float] | None = None,
+    activation: str = "tanh",
+    *,
+    calibration: Mapping[str, Mounting] | None = None,
+) -> Separation:
+    """Infomax ICA of the IMUs in `recordings`, by link. It has no measure of its own error.
+
+    Without a `body` the components are unnamed, largest first, and scaled as turns about an axis.
+    """
+    if (count := sum(map(len, recordings.values()))) > MOST_SAMPLES:
+        raise LimitError(f"There are {count} IMU samples, and the limit is {MOST_SAMPLES}.")
+    if body is None:
+        if activation != "tanh" or start or calibration:
+            raise InputError("The chain's activation, a start and a calibration need the model.")
+        times, channels, warnings = _channels(_side_by_side(recordings))
+        unmixing, converged = _unnamed(channels)
+        names = [f"component_{number + 1}" for number in range(len(unmixing))]
+        sums, first = np.zeros((len(names), 0)), np.zeros(0)
+    else:
+        chain = Chain(body, list(recordings), Settings(), calibration)
+        unmixer = Unmixer(chain, start or {}, activation)
+        times, channels, warnings = _channels(merged(chain, recordings, {}))
+        unmixing, converged = unmixer.fitted(channels)
+        names, sums, first = unmixer.names, unmixer.sums, unmixer.start
+        if lost := [joint for joint, own in zip(body.joints, sums.T) if not own.any()]:
+            warnings.append(f"The channels cannot tell these from the rest: {', '.join(lost)}.")
+    warnings += ["The unmixing did not converge."] * (not converged)
+    rates = channels @ unmixing.T
+    positions = sums @ first + cumulative_trapezoid(rates, times, axis=0, initial=0)
+    return Separation(names, Series(times, rates), positions, sums, converged, tuple(warnings))
+
+
+def _side_by_side(recordings: Mapping[str, Series]) -> Samples:
+    whole = [series.complete() for series in recordings.values()]
+    if not whole or any(own.values.shape[1] != 6 or len(own) < LEAST_SAMPLES for own in whole):
+        raise InsufficientDataError(f"Each IMU needs six channels and {LEAST_SAMPLES} samples.")
+    times, readings = aligned(whole)
+    nothing = np.zeros((len(times), 0))
+    return Samples(times, np.stack(readings, axis=1), nothing, nothing)
+
+
+def _channels(samples: Samples) -> tuple[Array, Array, list[str]]:
+    """The instants at which every gyroscope reads, and their rates less the bias at rest."""
+    whole = np.isfinite(samples.readings).all(axis=(1, 2))
+    if whole.sum() < LEAST_SAMPLES:
+        raise InsufficientDataError(f"The IMUs share under {LEAST_SAMPLES} instants.")
+    samples = Samples(*(part[whole] for part in samples))
+    rates, warnings = samples.readings[:, :, 3:], []
+    try:
+        rates = rates - first_rest([""] * rates.shape[1], samples).readings[:, 3:]
+    except InsufficientDataError:
+        warnings.append("It does not begin at rest, so the gyroscopes' biases are left in.")
+    return samples.times, rates.reshape(len(rates), -1), warnings
+
+
+def _thinned(channels: Array) -> Array:
+    return (channels - channels.mean(axis=0))[:: -(-len(channels) // MOST_FITTED)]
+
+
+def _unnamed(channels: Array) -> tuple[Array, bool]:
+    centred = _thinned(channels)
+    _, sizes, directions = np.linalg.svd(centred / np.sqrt(len(centred)), full_matrices=False)
+    if sizes[0] < LEAST_RATE:
+        raise InsufficientDataError("The IMUs do not turn, so there is nothing to separate.")
+    unmixing, converged = infomax(centred, directions[sizes > LEAST_RATE], np.tanh)
+    columns = np.linalg.pinv(unmixing).T
+    # An axis is a unit vector in each sensor that it turns.
+    scales = np.linalg.norm(columns.reshape(len(columns), -1, 3), axis=2).max(axis=1)
+    signs = np.sign([own[np.abs(own).argmax()] for own in columns])
+    return (unmixing * (scales * signs)[:, None])[np.argsort(-scales)], converged
