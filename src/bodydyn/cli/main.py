@@ -9,6 +9,7 @@ from bodydyn.cli.capacity import capacity
 from bodydyn.cli.excite import excite
 from bodydyn.cli.human import human
 from bodydyn.cli.identify import identify
+from bodydyn.cli.imu import imu
 from bodydyn.cli.plate import plate
 from bodydyn.errors import BodydynError
 
@@ -22,7 +23,7 @@ class _Commands(click.Group):
             ctx.exit(2)
 
 
-@click.group(cls=_Commands, commands=[capacity, excite, human, identify, plate])
+@click.group(cls=_Commands, commands=[capacity, excite, human, identify, imu, plate])
 @click.version_option(__version__)
 def main() -> None:
     """bodydyn's jobs, on files. No ROS is needed."""

@@ -1,11 +1,12 @@
-"""The plates and the load cell of a ROS 2 bag, read without ROS."""
+"""The plates and the load cell of a ROS 2 bag."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from bodydyn.errors import BodydynError, InputError, unknown
+from bodydyn.errors import InputError, unknown
+from bodydyn.formats.bag_file import Bag, opened
 from bodydyn.formats.facts import Facts
+from bodydyn.formats.imu_bag import IMU, read_imu_bag
 from bodydyn.formats.recording import PlateRecording, SensorRecording
 from bodydyn.signals.series import Buffer, Series
 
@@ -13,13 +14,11 @@ WRENCH = "geometry_msgs/msg/WrenchStamped"
 
 
 def read_bag(path: Path, facts: Facts) -> SensorRecording:
-    """Wrenches are taken as they were published, at the times of their stamps."""
-    try:
-        streams = _wrenches(path, facts.topics)
-    except BodydynError:
-        raise
-    except Exception as error:  # the library fails in whatever way the bytes make it
-        raise InputError(f"'{path}' is not a readable ROS 2 bag ({error}).") from error
+    """Wrenches as they were published, at the times of their stamps; without any, the IMUs."""
+    with opened(path) as bag:
+        if bag.topics(IMU) and not bag.topics(WRENCH):
+            return read_imu_bag(path, facts.topics)
+        streams = _wrenches(path, bag, facts.topics)
     cells = [streams.pop(topic) for topic in list(streams) if _is_cell(topic)]
     if not streams:
         raise InputError(f"'{path}' has no plate: no topic of {WRENCH} but a load cell's.")
@@ -44,24 +43,14 @@ def _usual(topics: Iterable[str]) -> list[str]:
     return every
 
 
-def _wrenches(path: Path, topics: tuple[str, ...]) -> dict[str, Series]:
-    from rosbags.rosbag2 import Reader
-    from rosbags.typesys import Stores, get_typestore
-
-    types = get_typestore(Stores.ROS2_JAZZY)
-    with Reader(path) as bag:
-        present = {c.topic for c in bag.connections if c.msgtype == WRENCH and c.msgcount}
-        for topic in set(topics) - present:
-            raise unknown("wrench topic", topic, sorted(present))
-        buffers = {topic: Buffer(6) for topic in topics or _usual(present)}
-        chosen = [connection for connection in bag.connections if connection.topic in buffers]
-        for connection, _, data in bag.messages(chosen) if chosen else ():
-            message: Any = types.deserialize_cdr(data, WRENCH)
-            stamp, force, torque = message.header.stamp, message.wrench.force, message.wrench.torque
-            buffers[connection.topic].append(
-                stamp.sec + 1e-9 * stamp.nanosec,
-                (force.x, force.y, force.z, torque.x, torque.y, torque.z),
-            )
+def _wrenches(path: Path, bag: Bag, topics: tuple[str, ...]) -> dict[str, Series]:
+    present = bag.topics(WRENCH)
+    for topic in set(topics) - set(present):
+        raise unknown("wrench topic", topic, present)
+    buffers = {topic: Buffer(6) for topic in topics or _usual(present)}
+    for topic, time, message in bag.messages(list(buffers)):
+        force, torque = message.wrench.force, message.wrench.torque
+        buffers[topic].append(time, (force.x, force.y, force.z, torque.x, torque.y, torque.z))
     for topic, buffer in buffers.items():
         if len(buffer) < 2:
             raise InputError(f"The stamps on {topic} in '{path}' do not advance.")

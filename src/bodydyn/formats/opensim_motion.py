@@ -1,15 +1,17 @@
 """Joint coordinates in OpenSim's .mot and .sto files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError
+from bodydyn.formats.files import write_whole
 from bodydyn.formats.plain_csv import is_time
 from bodydyn.formats.recording import SensorRecording
-from bodydyn.formats.table import Text, checked_times
+from bodydyn.formats.table import Text, as_text, checked_times
 from bodydyn.signals.series import Series
 
 _STATE = re.compile(r"(?:.*/)?([^/]+)/value")  # a states file has each coordinate's whole path
@@ -34,6 +36,20 @@ def read_coordinates(text: Text, joints: Sequence[str], sliding: Array) -> Senso
         joints=[joints[j] for j in found],
         joint_signals={"position": Series(checked_times(values[:, 0], text.path), positions)},
     )
+
+
+def write_coordinates(path: Path, joints: Sequence[str], sliding: Array, motion: Series) -> None:
+    values = motion.values * np.where(sliding, 1.0, 180 / np.pi)
+    columns = {"time": motion.times, **dict(zip(map(as_text, joints), values.T))}
+    write_storage(path, "Coordinates", columns, in_degrees=True)
+
+
+def write_storage(path: Path, title: str, columns: Mapping[str, Array], in_degrees: bool) -> None:
+    rows = np.column_stack(list(columns.values())).tolist()
+    lines = [title, "version=1", f"nRows={len(rows)}", f"nColumns={len(columns)}"]
+    lines += [f"inDegrees={'yes' if in_degrees else 'no'}", "endheader", "\t".join(columns)]
+    lines += ["\t".join(map(repr, row)) for row in rows]
+    write_whole(path, ("\n".join(lines) + "\n").encode())
 
 
 def _in_degrees(text: Text, header_line: int) -> bool:

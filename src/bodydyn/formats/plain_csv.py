@@ -94,7 +94,9 @@ def motion_columns(
 
 
 def write_plain_csv(path: Path, columns: Mapping[str, Array]) -> None:
-    """NaN is written as an empty cell."""
-    rows = np.column_stack(list(columns.values())).astype(float).tolist()
+    """NaN is written as an empty cell, and a flag as 0 or 1."""
+    rows = zip(
+        *(own.astype(int if own.dtype == bool else float).tolist() for own in columns.values())
+    )
     cells = (["" if math.isnan(value) else value for value in row] for row in rows)
     write_whole(path, csv_bytes([map(as_text, columns), *cells]))

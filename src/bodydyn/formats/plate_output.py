@@ -8,7 +8,7 @@ import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError
-from bodydyn.formats.files import write_whole
+from bodydyn.formats.opensim_motion import write_storage
 from bodydyn.formats.plain_csv import PLATE, write_plain_csv
 from bodydyn.formats.recording import PlateRecording
 from bodydyn.model.pose import from_xyz_rpy
@@ -56,11 +56,7 @@ def write_mot(path: Path, plates: Sequence[PlateRecording], least_load: float) -
         values = np.hstack([wrench[:, :3], point, wrench[:, 3:] - np.cross(point, wrench[:, :3])])
         kinds = ("force_v", "force_p", "torque_")
         columns.update(zip((f"p{number}_ground_{k}{a}" for k in kinds for a in "xyz"), values.T))
-    rows = np.column_stack(list(columns.values())).tolist()
-    lines = ["ground reaction", "version=1", f"nRows={len(rows)}", f"nColumns={len(columns)}"]
-    lines += ["inDegrees=no", "endheader", "\t".join(columns)]
-    lines += ["\t".join(map(repr, row)) for row in rows]
-    write_whole(path, ("\n".join(lines) + "\n").encode())
+    write_storage(path, "ground reaction", columns, in_degrees=False)
 
 
 def require_whole(wrench: Array, number: int, form: str) -> None:

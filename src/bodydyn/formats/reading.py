@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bodydyn.formats.bag import read_bag
+from bodydyn.formats.bag_file import is_bag
 from bodydyn.formats.c3d import read_c3d
 from bodydyn.formats.exports import read_export
 from bodydyn.formats.facts import Facts
@@ -18,7 +19,7 @@ def read_recording(path: str | Path, facts: Facts | None = None) -> SensorRecord
     `facts` supplies what the file does not state.
     """
     file, facts = Path(path), facts or Facts()
-    if file.is_dir() or file.suffix.lower() in (".mcap", ".db3"):
+    if is_bag(file):
         return read_bag(file, facts)
     if file.suffix.lower() == ".c3d":
         return read_c3d(file, facts)

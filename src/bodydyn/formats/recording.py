@@ -90,11 +90,11 @@ class SensorRecording:
         """With a model's names in place of those that differ from them only in letter case."""
         return replace(
             self,
-            joints=[_spelling(name, joints) for name in self.joints],
-            imus={_spelling(name, links): series for name, series in self.imus.items()},
+            joints=[spelling(name, joints) for name in self.joints],
+            imus={spelling(name, links): series for name, series in self.imus.items()},
         )
 
 
-def _spelling(name: str, known: Sequence[str]) -> str:
+def spelling(name: str, known: Sequence[str]) -> str:
     matches = [other for other in known if other.casefold() == name.casefold()]
     return matches[0] if len(matches) == 1 else name

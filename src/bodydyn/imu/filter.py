@@ -153,6 +153,15 @@ class Filter:
             "no motion shows where it is. Start again from a known pose."
         ] * bool(lost.any())
 
+    def unstated(self) -> list[str]:
+        """A sentence if joints that are measured from their start have been given none."""
+        names = np.array(self.chain.names)[self.chain.unseen & ~self._stated]
+        return [
+            f"No motion shows where {listing(names)} began. Zero is assumed and marked "
+            f"unreliable; state it in the start, as {name}=0."
+            for name in names[:1]
+        ]
+
     def motion(self, steps: Steps, warnings: tuple[str, ...] = ()) -> Motion:
         """Over all of the body's joints."""
         chain, shape = self.chain, (len(steps.times), len(self._start))

@@ -172,3 +172,4 @@ def _warnings(
         since = found.times[np.argmin(found.consistent)] - samples.times[1]
         yield f"The estimate does not fit for {share:.0%} of the time, first {since:.1f} s in."
     yield from live.lost_start()
+    yield from live.unstated()

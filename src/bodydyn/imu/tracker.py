@@ -60,7 +60,7 @@ class Tracker:
         if self._filter.rivals and not self._filter.rivals[0].consistent:
             recent = self._intake.merger.as_samples(self._recent)
             found += [*faults.in_degrees(self._filter.chain.links, recent)] or [faults.CONTRADICTED]
-        return found + self._filter.lost_start()
+        return found + self._filter.lost_start() + self._filter.unstated()
 
     def _estimates(self) -> list[Estimate]:
         if not (rows := list(self._intake.merger.rows())):

@@ -1,0 +1,85 @@
+"""First guesses of the mountings. Rest shows a sensor's tilt, but its heading is searched for."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from bodydyn.arrays import Array
+from bodydyn.imu.hypotheses import BEATEN
+from bodydyn.imu.mounting import Mounting
+from bodydyn.imu.mounting_fit import Fit, Trial, between
+from bodydyn.imu.typical import link_middles
+from bodydyn.model.pose import least_turn
+
+TURN_PLAY = 0.25  # rad from a guess
+OWN_LINK_PLAY, SEGMENT_PLAY = 0.04, 0.1  # m, from an IMU's own link and from a segment's middle
+HELD = 0.02  # rad, for a heading that only the model gives
+SEARCHED = 12.0  # s of motion
+# The filter takes its errors as independent, which overstates the data against the prior.
+PRIOR_WEIGHT = 10.0
+
+
+def headed(trial: Trial) -> tuple[dict[str, Mounting], list[str]]:
+    """Guesses with the best of four headings, from the root out, and the links left in doubt."""
+    chain, quarters = trial.whole, np.pi / 2 * np.arange(4)
+    guesses = [[_guess(trial, s, heading) for heading in quarters] for s in range(len(chain.links))]
+    order = [int(s) for s in np.argsort(chain.moved.sum(axis=1), kind="stable")]
+    together = 2 if chain.model.root else 1  # a floating root's shows only beside another's
+    chosen: dict[str, Mounting] = {}
+    doubted = []
+    for group in (order[:together], *([s] for s in order[together:])):
+        links = [chain.links[s] for s in group]
+        options = [dict(zip(links, own)) for own in product(*(guesses[s] for s in group))]
+        if not chain.moved[group].any():
+            chosen |= options[0]
+            continue
+        inward = {
+            link: chosen[link]
+            for s, link in enumerate(chain.links)
+            if link in chosen
+            and (s == chain.model.anchor or (chain.moved[s] <= chain.moved[group[0]]).all())
+        }
+        fits = [trial.fit(inward | own, SEARCHED, rounds=3) for own in options]
+        strains = np.array([_strain(options[0], fit) for fit in fits])
+        costs = np.array([fit.cost for fit in fits]) - strains
+        scores = costs + PRIOR_WEIGHT * strains
+        best = int(np.argmax(scores <= scores.min() + BEATEN))
+        for s, link in zip(group, links):
+            found, modelled = fits[best].mountings[link].pose, options[0][link]
+            turns = np.array([_angle(found, fit.mountings[link]) for fit in fits])
+            # A half turn is a mirror image that only the sensors' places tell apart. If a quarter
+            # turn fits too, any does, as about a ball joint.
+            free = ((costs < costs[best] + BEATEN) & (turns > 0.7) & (turns < 2.4)).any()
+            doubted += [link] * bool(free or (turns[scores < scores[best] + BEATEN] > 0.7).any())
+            chosen[link] = replace(modelled, pose=modelled.pose.copy())
+            if not (free and _angle(found, modelled) < TURN_PLAY):
+                chosen[link].pose[:3, :3] = found[:3, :3]
+            if free and s == chain.model.anchor:
+                np.asarray(chosen[link].sigmas)[3:] = HELD
+    return {link: chosen[link] for link in chain.links}, doubted
+
+
+def _guess(trial: Trial, sensor: int, heading: float) -> Mounting:
+    """The least turn that puts gravity where it is felt, and then `heading` about gravity."""
+    up, reading, link = trial.ups[sensor], trial.rest.readings[sensor], trial.whole.links[sensor]
+    middle = link_middles(trial.whole.body, True).get(link)
+    pose = np.eye(4) if middle is None else middle
+    pose[:3, :3] = Rotation.from_rotvec(heading * up).as_matrix() @ least_turn(reading[:3], up)
+    play = np.repeat([OWN_LINK_PLAY if middle is None else SEGMENT_PLAY, TURN_PLAY], 3)
+    return Mounting(pose, play, np.append(np.zeros(3), reading[3:]))
+
+
+def _angle(pose: Array, other: Mounting) -> float:
+    return float(np.linalg.norm(between(pose, other.pose)[3:]))
+
+
+def _strain(guesses: Mapping[str, Mounting], fit: Fit) -> float:
+    """The squared standard deviations by which the sensors have left their places."""
+    shifts = [
+        (fit.mountings[link].pose - own.pose)[:3, 3] / np.asarray(own.sigmas)[:3]
+        for link, own in guesses.items()
+    ]
+    return float(np.sum(np.square(shifts)))

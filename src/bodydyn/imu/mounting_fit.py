@@ -1,0 +1,110 @@
+"""The sensors' mountings that best explain a rest in a known pose and the motion after it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from bodydyn.arrays import Array
+from bodydyn.errors import InsufficientDataError
+from bodydyn.imu.chain import Chain
+from bodydyn.imu.kernel import state as at
+from bodydyn.imu.kernel.state import Belief, Samples
+from bodydyn.imu.merging import LONGEST_GAP
+from bodydyn.imu.mounting import Mounting
+from bodydyn.imu.passes import filtered, rows_of
+from bodydyn.imu.rest import Rest
+from bodydyn.model.pose import inverse
+
+SETTLED = 1e-3  # m or rad
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    mountings: dict[str, Mounting]
+    cost: float
+    misfit: float
+
+
+class Trial:
+    def __init__(
+        self, chain: Chain, samples: Samples, rest: Rest, joints: Array, pose_sigma: float
+    ) -> None:
+        self.whole, self._samples, self.rest = chain, samples, rest
+        self._joints, self._pose_sigma = joints, pose_sigma
+        self.ups = chain.up @ chain.place(joints[chain.kept])[0]
+        """In each sensor's link, at rest."""
+
+    def fit(self, guesses: Mapping[str, Mounting], seconds: float, rounds: int) -> Fit:
+        """Gauss-Newton: the filter finds a small change of each pose, and runs again from there."""
+        whole, current = self.whole, dict(guesses)
+        encoded = [name for name, own in zip(whole.names, whole.encoded) if own]
+        for _ in range(rounds):
+            chain = Chain(whole.body, list(current), whole.settings, current, encoded)
+            belief = self._prior(chain, list(guesses.values()))
+            trace = filtered(chain, belief, self._samples_of(chain, seconds))
+            if not np.isfinite(belief.mean).all():
+                return Fit(current, np.inf, np.inf)
+            errors, variances = map(chain.sensors, (belief.mean, np.diag(belief.covariance)))
+            found = dict(zip(current, map(_corrected, chain.mountings, errors, variances)))
+            current = {link: replace(own, pose=found[link].pose) for link, own in current.items()}
+            if np.abs(errors[:, at.SHIFT : at.ACCELEROMETER_SCALE]).max() < SETTLED:
+                break
+        return Fit(found, float(belief.misfit[1]), float(trace.misfits[:, 0].mean()))
+
+    def _prior(self, chain: Chain, guesses: Sequence[Mounting]) -> Belief:
+        """Centred on the guesses, wherever the chain has its sensors by now."""
+        model, joints = chain.model, self._joints[chain.kept]
+        sigmas = np.where(chain.unseen, 1e-4, self._pose_sigma)
+        up = chain.up
+        if model.root:  # the filter has the root wherever its anchor sensor says
+            own = self.rest.readings[self.whole.links.index(chain.links[model.anchor]), :3]
+            up = chain.place(joints)[0][model.anchor] @ own / np.linalg.norm(own)
+        belief = chain.belief(joints, up, sigmas, None)
+        for errors, now, guess in zip(chain.sensors(belief.mean), chain.mountings, guesses):
+            errors[at.SHIFT : at.ACCELEROMETER_SCALE] = between(now.pose, guess.pose)
+        if model.root:  # so the root's tilt is that sensor's
+            first = model.sensors + at.PER_SENSOR * model.anchor + at.TURN
+            along = np.outer(own, own) / (own @ own)
+            tilt = belief.covariance[first : first + 3, first : first + 3]
+            tilt[:] = self._pose_sigma**2 * (np.eye(3) - along) + tilt[0, 0] * along
+        return belief
+
+    def _samples_of(self, chain: Chain, seconds: float) -> Samples:
+        """Of this chain's sensors and joints, up to the first gap."""
+        times = self._samples.times
+        end = np.searchsorted(times, self.rest.end + seconds)
+        end = min([end, *np.flatnonzero(np.diff(times) > LONGEST_GAP) + 1])
+        if times[end - 1] < self.rest.end + 2:
+            raise InsufficientDataError(
+                "After the rest, move every joint for ten seconds or more, with no gap in the data."
+            )
+        own = rows_of(self._samples, 0, int(end) - 2)
+        sensors = [self.whole.links.index(link) for link in chain.links]
+        return Samples(
+            own.times,
+            np.ascontiguousarray(own.readings[:, sensors] - [m.bias for m in chain.mountings]),
+            np.ascontiguousarray(own.spans[:, sensors]),
+            np.ascontiguousarray(own.encoders[:, np.isin(self.whole.kept, chain.kept)]),
+        )
+
+
+def between(pose: Array, other: Array) -> Array:
+    """The shift and the turn, in the first one's axes."""
+    relative = inverse(pose) @ other
+    return np.append(relative[:3, 3], Rotation.from_matrix(relative[:3, :3]).as_rotvec())
+
+
+def _corrected(mounting: Mounting, errors: Array, variances: Array) -> Mounting:
+    step, matrix = np.eye(4), np.eye(6)
+    step[:3, 3] = errors[at.SHIFT : at.TURN]
+    step[:3, :3] = Rotation.from_rotvec(errors[at.TURN : at.TURN + 3]).as_matrix()
+    matrix[:3, :3] += np.diag(errors[at.ACCELEROMETER_SCALE : at.GYRO_MATRIX])
+    matrix[3:, 3:] += errors[at.GYRO_MATRIX : at.DELAY].reshape(3, 3)
+    return Mounting(
+        mounting.pose @ step,
+        np.sqrt(variances[at.SHIFT : at.ACCELEROMETER_SCALE]),
+        matrix @ mounting.bias + errors[at.BIAS : at.SHIFT],
+        matrix,
+    )

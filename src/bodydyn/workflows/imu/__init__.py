@@ -1,0 +1,1 @@
+"""The IMU jobs on files, and what the node shares with them."""
