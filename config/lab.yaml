@@ -29,7 +29,8 @@
     imu_topics: [imu/data_raw]                   # each message's frame_id is a link of the URDF
     floating_base: false
     base_pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
-    # start: [elbow=1.57]                        # rad; joints left out start at zero
+    # start: [waist=0, elbow=1.57]               # rad; always state a vertical first axis
+    # encoder_joints: [waist]                    # from joint_states
 
 /**/capacity:
   ros__parameters:

@@ -3,16 +3,13 @@
 /**:
   ros__parameters:
     reliable_inputs: true    # replay publishes reliably, so no sample need be lost
-
-/**/force_plate:
-  ros__parameters:
-    # Apart from the default, as a recording may come from another plate than the lab's own.
+    # Apart from the default, as a recording may come from other sensors than the lab's own.
     calibration_url: file://${ROS_HOME}/bodydyn_ros/replay.${NAME}.yaml
 
 /**/imu_chain:
   ros__parameters:
     floating_base: false     # true when the root link is free, as on a person
-    # start: [knee=0.3]      # rad; joints left out start at zero
+    # start: [knee=0.3]      # rad; joints left out start near zero
 
 /**/capacity:
   ros__parameters:

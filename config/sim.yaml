@@ -20,7 +20,8 @@
   ros__parameters:
     reliable_inputs: true
     imu_topics: [imu/imu_upper_arm, imu/imu_forearm, imu/imu_hand]
-    start: [shoulder_pitch=0.5, elbow=1.3, wrist_pitch=0.7]   # where the arm rests, rad
+    start: [shoulder_yaw=0, shoulder_pitch=0.5, elbow=1.3, wrist_pitch=0.7]   # at rest, rad
+    calibration_url: file://${ROS_HOME}/bodydyn_ros/sim.${NAME}.yaml
 
 /**/capacity:
   ros__parameters:

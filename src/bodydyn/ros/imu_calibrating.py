@@ -1,0 +1,103 @@
+"""The imu_chain node's calibration: recording for it, and keeping it on disk."""
+
+from functools import partial
+
+from geometry_msgs.msg import Pose, Vector3
+
+from bodydyn import imu
+from bodydyn.errors import BodydynError, InputError, InsufficientDataError
+from bodydyn.formats.imu_calibration import load_mountings, save_mountings
+from bodydyn.model.body import by_joint
+from bodydyn.model.pose import to_xyz_quaternion
+from bodydyn.ros import convert, urls
+from bodydyn.ros.body_node import BodyNode
+from bodydyn.ros.imu_chain_settings import Settings
+from bodydyn.ros.imu_inbox import Inbox, Sample, as_series
+from bodydyn.workflows.assignments import parse_assignments
+from bodydyn.workflows.imu.mounting import largest_sigmas
+from bodydyn.workflows.imu.sensors import uncalibrated
+from bodydyn_ros.srv import CalibrateImus
+
+SHORTEST, LONGEST = 4.0, 120.0  # s
+
+
+class Calibrating:
+    def __init__(self, node: BodyNode[Settings], inbox: Inbox) -> None:
+        self._node, self._inbox, self._damage = node, inbox, ""
+        self._path = urls.resolve(node.settings.calibration_url, node)
+        self.mountings: dict[str, imu.Mounting] = {}
+        try:
+            if self._path.exists():
+                self.mountings = load_mountings(self._path)
+                node.get_logger().info(f"Using the calibration in {self._path}.")
+        except BodydynError as error:
+            node.get_logger().warning(damage := f"Not calibrated: {error}")
+            self._damage = damage
+
+    def problems(self) -> list[str]:
+        lacking = uncalibrated(self.mountings, self._inbox.links) if self.mountings else []
+        return [self._damage] if self._damage else lacking
+
+    async def run(
+        self, request: CalibrateImus.Request, response: CalibrateImus.Response
+    ) -> tuple[str, dict[str, float], list[Sample]]:
+        """The message, the pose of the rest, and every sample since then."""
+        node, inbox, body = self._node, self._inbox, self._node.require_body()
+        stated = parse_assignments(request.pose or node.settings.start)
+        pose = dict(zip(body.joints, by_joint(body.joints, stated).tolist()))
+        if not SHORTEST <= request.duration <= LONGEST:
+            raise InputError(f"The duration must be from {SHORTEST:g} to {LONGEST:g} s.")
+        if inbox.kept is not None:
+            raise InputError("A calibration is under way. Wait for its answer.")
+        if not inbox.imus:
+            raise InsufficientDataError("No IMUs: set imu_topics.")
+        wanted = body.joints if request.use_encoders else node.settings.encoder_joints
+        if wanted:
+            inbox.encoders()
+        samples: list[Sample] = []
+        inbox.kept = samples
+        try:
+            await self._record(samples, request.duration)
+            imus, joints = as_series(samples)
+            encoders = {joint: joints[joint] for joint in wanted if joint in joints}
+            if wanted and not encoders:
+                raise InsufficientDataError(f"No joint has come on {inbox.encoders().topic}.")
+            job = partial(imu.calibrate, encoders=encoders, pose_sigma=request.pose_sigma)
+            imus = {link: imus[link] for link in inbox.links if link in imus}
+            found = await node.solve(partial(job, body, imus, pose, node.settings.of_estimator()))
+        finally:
+            inbox.kept = None
+        if node.body is not body:
+            raise InputError("The URDF changed during the calibration. Call again.")
+        provenance = {"pose": stated, "encoders": list(encoders), "misfit": found.misfit}
+        save_mountings(self._path, self.mountings | found.mountings, provenance)
+        self.mountings, self._damage = self.mountings | found.mountings, ""
+        _fill(response, found)
+        pose |= {joint: float(own.values[0, 0]) for joint, own in encoders.items()}
+        return " ".join([f"Applied, and stored in {self._path}.", *found.warnings]), pose, samples
+
+    async def _record(self, samples: list[Sample], duration: float) -> None:
+        """By the stamps, so that a recording may play at any speed."""
+        count, stalled = 0, 0
+        while not samples or samples[-1].time - samples[0].time < duration:
+            for stream in self._inbox.imus.values():
+                stream.require()
+            await self._node.wait(0.1)
+            count, stalled = len(samples), (stalled + 1) * (len(samples) == count)
+            if stalled > 20 or (samples and samples[-1].time < samples[0].time - 1):
+                raise InsufficientDataError("The sensors' stamps do not advance together.")
+
+
+def _fill(response: CalibrateImus.Response, found: imu.Calibration) -> None:
+    for link, own in found.mountings.items():
+        pose, bias, values = Pose(), Vector3(), to_xyz_quaternion(own.pose[None])[0]
+        convert.set_xyz(pose.position, values[:3])
+        convert.set_xyz(pose.orientation, values[3:6])
+        pose.orientation.w = float(values[6])
+        convert.set_xyz(bias, own.bias[3:])
+        position_sigma, rotation_sigma = largest_sigmas(own)
+        response.link.append(link)
+        response.mounting.append(pose)
+        response.position_sigma.append(position_sigma)
+        response.rotation_sigma.append(rotation_sigma)
+        response.gyro_bias.append(bias)
