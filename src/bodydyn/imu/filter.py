@@ -9,7 +9,15 @@ from bodydyn.arrays import Array
 from bodydyn.errors import listing
 from bodydyn.imu import faults
 from bodydyn.imu.chain import Chain
-from bodydyn.imu.hypotheses import LOST, Hypothesis, apart, sigmas_of, spawn, survivors
+from bodydyn.imu.hypotheses import (
+    CORRECTION_MEMORY,
+    LOST,
+    Hypothesis,
+    apart,
+    sigmas_of,
+    spawn,
+    survivors,
+)
 from bodydyn.imu.kernel.forward import Trace
 from bodydyn.imu.kernel.state import Samples
 from bodydyn.imu.merging import LONGEST_GAP
@@ -50,7 +58,8 @@ class Filter:
         self.leaders: list[Hypothesis] | None = None
         """If this is made a list, it gets every hypothesis that has led."""
         self._settled, self._retry, self._wait = -np.inf, -np.inf, 2 * TRIAL
-        self._holding_back = False
+        self._holding_back, self._probation = False, -np.inf
+        self._faded = -np.inf, np.zeros(len(chain.kept))
 
     def advance(self, samples: Samples) -> Steps:
         """A step for each row after the first two, which are the last two of the call before."""
@@ -103,15 +112,19 @@ class Filter:
             return
         chain, leader = self.chain, self.rivals[0]
         if len(self.rivals) > 1:
+            self._faded = time, np.fmax(self._spread(), self._fading(np.array([time]))[0])
             self.rivals = survivors(chain, self.rivals)
             leader = self.rivals[0]
-        if leader.consistent:
+        if leader.consistent and np.abs(leader.correction).max() < LOST:
             self._wait = 2 * TRIAL if time > self._retry else self._wait
         elif time >= self._retry and np.isfinite(forces).any():
             guess = np.nan_to_num(leader.belief.mean[chain.joints])
-            sigmas = np.where(chain.unseen, 2 * LOST, np.pi)
+            own = np.hypot(sigmas_of(chain, leader.belief), leader.correction)
+            sigmas = np.where(chain.unseen, own if leader.consistent else 2 * LOST, np.pi)
             fresh = spawn(chain, guess, sigmas, leader.doubt, forces, None, self.count)
             self._enter(time, [leader, *fresh])
+            if not leader.consistent:  # the more often, the likelier that the model is wrong
+                self._probation = time + self._wait
             self._retry, self._wait = time + self._wait, min(2 * self._wait, LONGEST_RETRY)
 
     def _enter(self, time: float, rivals: list[Hypothesis]) -> None:
@@ -126,15 +139,26 @@ class Filter:
         joints = [rival.belief.mean[self.chain.joints] for rival in self.rivals]
         return np.max([apart(self.chain, joints[0], other) for other in joints], axis=0)
 
+    def _fading(self, times: Array) -> Array:
+        """How far off the last rivals were. The winner of a short race may still be wrong."""
+        return np.exp((self._faded[0] - times[:, None]) / CORRECTION_MEMORY) * self._faded[1]
+
     def _run(self, samples: Samples) -> Steps:
         chain, leader = self.chain, self.rivals[0]
+        before = leader.belief.mean[chain.joints].copy()
         traces = [filtered(chain, rival.belief, samples) for rival in self.rivals]
         steps = steps_of(chain, samples.times, traces[0], leader.doubt)
+        # An estimate that has just been far off, by its own account, may still be.
+        moved = np.abs(leader.corrected(chain, samples.times[1:], before, traces[0].means))
+        np.fmax(steps.doubts, moved - 2 * steps.sigmas, out=steps.doubts)
         for rival, trace in zip(self.rivals, traces):
             rival.consistent = bool(_fits(trace)[-1])
             if rival is not leader:
                 others = apart(chain, steps.positions, trace.means[:, chain.joints])
                 np.fmax(steps.doubts, others, out=steps.doubts)
+        np.fmax(steps.doubts, self._fading(steps.times), out=steps.doubts)
+        if samples.times[2] < self._probation:
+            np.fmax(steps.doubts, LOST, out=steps.doubts)
         if self._holding_back:
             steps.consistent.fill(False)
         if self.leaders is not None and self.leaders[-1:] != [leader]:
@@ -173,7 +197,7 @@ class Filter:
             whole[:, chain.kept] = values
             return whole
 
-        sigmas = np.hypot(steps.sigmas, steps.doubts)
+        sigmas = np.fmin(np.hypot(steps.sigmas, steps.doubts), np.pi)
         tolerances = chain.settings.tolerance * np.where(chain.sliding, 0.25, 1.0)
         blind = steps.blindness > BLIND
         status = blind[:, 0] * np.where(
@@ -216,7 +240,8 @@ def steps_of(chain: Chain, times: Array, trace: Trace, doubt: Array) -> Steps:
         means[:, chain.joints].copy(),
         rates + share[:, None] * change,
         # Errors that turn out larger than assumed have companions that cannot be seen.
-        np.sqrt(np.abs(trace.variances)) * np.maximum(trace.misfits[:, 1:] / USUAL_STRAIN, 1.0),
+        np.sqrt(np.abs(trace.variances))
+        * np.maximum(trace.misfits[:, 1:] / USUAL_STRAIN, 1.0) ** 2,
         np.zeros(rates.shape) + doubt,
         _fits(trace),
         trace.blindness,
