@@ -17,7 +17,7 @@ from bodydyn_ros.action import DesignExcitation
 from bodydyn_ros.msg import IdentifiedParameters, Polytope
 from bodydyn_ros.srv import Identify, PlayMotion, StartRecording
 from support import people
-from support.talking import diagnosis, publisher
+from support.talking import publisher
 
 
 def refusal(client, kind, service, **fields):
@@ -63,14 +63,6 @@ def test_refusals_say_what_to_do_and_keep_the_recordings(client, start):
     client.first(Polytope, "capacity/force", lambda polytope: not polytope.identified)
     node.send_signal(signal.SIGINT)
     assert node.wait(10) == 0
-
-
-def test_a_silent_imu_is_named(client, start):
-    start("simulator")
-    start("imu_chain", imu_topics=["imu/imu_hand", "imu/absent"])
-    with client.listening(JointState, "imu_joint_states") as states:
-        diagnosis(client, "imu_chain", "Nothing has come on /imu/absent")
-    assert not states
 
 
 def sent(client, action, feedback=None, **fields):

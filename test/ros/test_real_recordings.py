@@ -165,4 +165,4 @@ def test_hinge_through_imu_chain(client, start, tmp_path):
     angles = np.interp(reference["t"], times, [state.position[0] for state in states])
     error = np.degrees(np.sqrt(np.mean((angles - reference["angle_y"]) ** 2)))
     print(f"{error:.2f} degrees RMS")
-    assert error < 1.5
+    assert error < 0.72

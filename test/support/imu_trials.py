@@ -76,8 +76,8 @@ def two_segment(name, axes=None):
     return Trial(body, imus, _table("two_segment", f"{name}_reference"), axes)
 
 
-def robot(name):
-    """With the data set's geometry, and its calibration applied to the readings."""
+def robot(name, calibrated=True):
+    """With the data set's geometry, and by default its calibration applied to the readings."""
     known = json.loads(data_file("imu/abb_tip_imu/calibration.json").read_text())
     parts = [
         _joint("joint_1", "base", "link_1", "z"),
@@ -99,6 +99,6 @@ def robot(name):
     turn = raw.values[:, 3:] @ np.transpose(known["gyr_matrix"])
     return Trial(
         Body(f'<robot name="abb"><link name="base"/>{"".join(parts)}</robot>'),
-        {"tip": Series(raw.times, np.hstack([force, turn]))},
+        {"tip": Series(raw.times, np.hstack([force, turn])) if calibrated else raw},
         _table("abb_tip_imu", f"{name}_reference"),
     )

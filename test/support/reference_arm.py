@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from bodydyn import imu
+from bodydyn.formats.plain_csv import IMU, write_plain_csv
 from bodydyn.model import Body
 from bodydyn.signals import Series
 from bodydyn.sim.arm import Mechanics
@@ -28,15 +30,16 @@ def urdf(errors=None):
         joint("elbow", "upper", "fore", xyz="0 0 0.6"),
         joint("roll", "fore", "wrist", xyz="0 0 0", axis="1 0 0"),
     ]
-    for imu, (parent, place) in MOUNTS.items():
-        shift, turn = (errors or {}).get(imu, np.zeros((2, 3)))
+    for name, (parent, place) in MOUNTS.items():
+        shift, turn = (errors or {}).get(name, np.zeros((2, 3)))
         xyz, rpy = (
             " ".join(map(str, v))
             for v in (place + shift, Rotation.from_rotvec(turn).as_euler("xyz"))
         )
         parts.append(
-            f"""<link name="{imu}"/><joint name="{imu}_mount" type="fixed"><parent link="{parent}"/>
-            <child link="{imu}"/><origin xyz="{xyz}" rpy="{rpy}"/></joint>"""
+            f"""<link name="{name}"/><joint name="{name}_mount" type="fixed">
+            <parent link="{parent}"/><child link="{name}"/>
+            <origin xyz="{xyz}" rpy="{rpy}"/></joint>"""
         )
     return robot(*parts)
 
@@ -64,6 +67,13 @@ class Run:
         """Degrees."""
         return np.degrees(positions - Series(self.times, self.motion[0]).at(times))
 
+    def write(self, path, **more):
+        own = {f"{k}_{q}": v for k, s in self.imus.items() for q, v in zip(IMU, s.values.T)}
+        write_plain_csv(path, {"t": self.times, **own, **more})
+
+    def encoders(self):
+        return {name: Series(self.times, self.motion[0][:, [j]]) for j, name in enumerate(JOINTS)}
+
 
 def simulate(seed, imus, duration=60.0, slower=1.0, errors=None, scale=0.0, in_turn=False):
     """Two seconds of rest, then three sines on each joint. `scale` is the sensors' gain error.
@@ -89,10 +99,33 @@ def simulate(seed, imus, duration=60.0, slower=1.0, errors=None, scale=0.0, in_t
     motion = np.array([now, (after - before) / (2 * h), (after - 2 * now + before) / h**2])
     start = home + np.radians(5) * np.append(0, random.choice([-1, 1], 3))
     mechanics, readings = Mechanics(urdf(errors)), {}
-    for imu in imus:
-        own = np.random.default_rng([seed, 2, list(MOUNTS).index(imu)])
-        exact = mechanics.imu(imu, motion) * (1 + scale * own.normal(size=6))
+    for name in imus:
+        own = np.random.default_rng([seed, 2, list(MOUNTS).index(name)])
+        exact = mechanics.imu(name, motion) * (1 + scale * own.normal(size=6))
         bias = own.normal(size=6) * np.repeat([0.05, np.radians(0.5)], 3)
         noise = own.normal(size=exact.shape) * np.repeat([0.03, 0.002], 3)
-        readings[imu] = Series(times, exact + bias + noise)
+        readings[name] = Series(times, exact + bias + noise)
     return Run(times, motion, readings, dict(zip(JOINTS, start)))
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values), axis=0))
+
+
+def followed(run, since=5.0, **options):
+    """The estimate's errors and standard deviations in degrees, and where it is reliable."""
+    motion = imu.estimate(BODY, run.imus, options.pop("start", run.start), **options)
+    late = motion.times > since
+    errors = (run.errors(motion.times, motion.positions) + 180) % 360 - 180
+    return errors[late], np.degrees(motion.sigmas[late]), motion.reliable[late]
+
+
+def calibrated(seed, links, errors, encoders=False):
+    """From another motion than the seed's own, of twenty seconds."""
+    run = simulate(seed + 500, links, 20.0, errors=errors)
+    return imu.calibrate(
+        BODY,
+        run.imus,
+        {} if encoders else dict(zip(JOINTS, run.motion[0, 0])),
+        encoders=run.encoders() if encoders else None,
+    )

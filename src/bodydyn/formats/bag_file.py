@@ -1,7 +1,7 @@
 """The messages of a ROS 2 bag, read without ROS."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,18 @@ class Bag:
         """Each with its topic and the time of its stamp."""
         chosen = [own for own in self._reader.connections if own.topic in topics]
         for connection, _, data in self._reader.messages(chosen) if chosen else ():
-            message = self._deserialize(data, connection.msgtype)
+            message = self._message(data, connection.msgtype)
             stamp = message.header.stamp
             yield connection.topic, stamp.sec + 1e-9 * stamp.nanosec, message
+
+    def _message(self, data: bytes, kind: str) -> Any:
+        from rosbags.serde import SerdeError
+
+        # Jazzy's serialize_message leaves four stray bytes at the end for each empty float64[].
+        for stray in (0, 4, 8):
+            with suppress(SerdeError):
+                return self._deserialize(data[: len(data) - stray], kind)
+        return self._deserialize(data[:-12], kind)
 
 
 @contextmanager

@@ -71,6 +71,7 @@ class Chain:
             carriers=np.array(tree.carriers(links), np.int64),
             homes=np.array([tree.at_zero[k] @ m.pose for k, m in zip(links, self.mountings)]),
             watched=_nearest(np.hstack([np.ones((len(links), root), bool), self.moved])),
+            sliding=np.append(np.zeros(root, bool), self.sliding),
             limits=np.array([body.limits.lower[self.kept], body.limits.upper[self.kept]]),
             usual=np.maximum(self._priors, priors([None] * len(links))),
             root=root,

@@ -20,7 +20,7 @@ CONTRADICTED = (
 def check_gravity(links: Sequence[str], forces: Array) -> None:
     for link, force in zip(links, np.linalg.norm(forces, axis=1)):
         if force < 0.5 * GRAVITY or force > 1.5 * GRAVITY:
-            cause = ", so it seems to be in g" if 0.8 < force < 1.2 else ""
+            cause = ", so it seems to be in g" if 0.5 < force < 2 else ""
             raise InputError(
                 f"'{link}' reads {force:.2f} where gravity is 9.81{cause}. Give accelerations in "
                 "m/s² with gravity included, and start nearly at rest."
@@ -65,7 +65,8 @@ def in_degrees(links: Sequence[str], samples: Samples) -> Iterator[str]:
 
 def bunched(link: str, times: Array) -> Iterator[str]:
     intervals = np.diff(times)
-    if len(intervals) > 20 and np.mean(intervals < 0.3 * np.percentile(intervals, 90)) > 0.4:
+    intervals = intervals[intervals < 1.0]
+    if len(intervals) > 20 and np.mean(intervals < 0.3 * intervals.mean()) > 0.4:
         yield (
             f"The stamps of '{link}' come in bunches, so they tell when samples arrived. Stamp "
             "them when they are taken, or fast motion will be off."

@@ -203,13 +203,15 @@ class Filter:
         status = blind[:, 0] * np.where(
             blind[:, 1], Status.FROM_START.value, Status.IN_COMBINATION.value
         )
+        # To an IMU a steady glide is rest, so a slide that nothing else shows may be anywhere.
+        trusted = (2 * sigmas <= tolerances) & ~(chain.sliding & blind[:, 0])
         return Motion(
             steps.times,
             widened(steps.positions, self._start),
             widened(steps.velocities, 0.0),
             widened(sigmas, np.pi),
             steps.consistent,
-            widened((2 * sigmas <= tolerances) & steps.consistent[:, None], False),
+            widened(trusted & steps.consistent[:, None], False),
             widened(status.astype(np.uint8), Status.UNSEEN.value),
             warnings,
         )
@@ -241,7 +243,7 @@ def steps_of(chain: Chain, times: Array, trace: Trace, doubt: Array) -> Steps:
         rates + share[:, None] * change,
         # Errors that turn out larger than assumed have companions that cannot be seen.
         np.sqrt(np.abs(trace.variances))
-        * np.maximum(trace.misfits[:, 1:] / USUAL_STRAIN, 1.0) ** 2,
+        * np.clip(trace.misfits[:, 1:] / USUAL_STRAIN, 1.0, 1e3) ** 2,
         np.zeros(rates.shape) + doubt,
         _fits(trace),
         trace.blindness,

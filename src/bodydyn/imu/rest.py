@@ -20,7 +20,7 @@ class Rest(NamedTuple):
     readings: Array
     """(sensors, 6)."""
     encoders: Array
-    """These two are means; NaN for a joint without an encoder."""
+    """NaN for a joint whose encoder gave nothing during the rest."""
 
 
 def first_rest(links: Sequence[str], samples: Samples) -> Rest:
@@ -41,5 +41,5 @@ def first_rest(links: Sequence[str], samples: Samples) -> Rest:
             )
     end = times[np.append(moving.any(axis=1)[:-1], True).argmax()]
     still = times < 0.3 * times[0] + 0.7 * end  # a motion begins before it is noticed
-    encoders = np.ma.masked_invalid(samples.encoders[still]).mean(axis=0).filled(np.nan)
+    encoders = np.ma.median(np.ma.masked_invalid(samples.encoders[times < end]), 0).filled(np.nan)
     return Rest(float(end), np.nanmean(readings[still], axis=0), encoders)

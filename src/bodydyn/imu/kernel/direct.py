@@ -5,12 +5,14 @@ import numpy as np
 from bodydyn.arrays import Array
 from bodydyn.compiling import compiled
 from bodydyn.imu.kernel import state as at
+from bodydyn.imu.kernel.noise import JOINT_AGILITY, PERSISTENCE
 from bodydyn.imu.kernel.state import Belief, Model
 
 MEMORY = 0.3  # s
 LEAST_REST = 0.2  # s
 QUIET_FORCE, QUIET_TURN = 0.4, 0.03  # m/s² and rad/s from the recent mean
 SLOWEST_TURN = 0.002  # rad/s: a steadier turn than this is taken for bias
+GENTLEST_PUSH = 0.08  # m/s²
 CREEP = 0.001  # rad/s √s: how still a joint at rest is
 LIMIT_MARGIN = 0.05  # rad beyond a limit before it pushes back
 LIMIT_GIVE = 0.03  # rad √s
@@ -50,6 +52,7 @@ def observe(
     point: Array,
     encoders: Array,
     doubts: Array,
+    agility: Array,
     late: float,
     residual: Array,
     jacobian: Array,
@@ -64,7 +67,9 @@ def observe(
             doubt = max(doubt, doubts[s] if model.watched[j, s] else -1.0)
         # A steady glide reads like rest, so the rate must also have been expected near zero.
         expected = belief.mean[rate] ** 2 < 16 * belief.covariance[rate, rate] + 0.01**2
-        if 0 <= doubt < np.inf and expected:
+        # No gyroscope sees a slide begin, so its own gentle acceleration must end the rest.
+        pushed = agility[j] > late * (JOINT_AGILITY**2 + PERSISTENCE * GENTLEST_PUSH**2)
+        if 0 <= doubt < np.inf and expected and not (model.sliding[j] and pushed):
             residual[rows], jacobian[rows, rate] = -point[rate], 1.0
             variances[rows], rows = (CREEP**2 + 0.3 * doubt**2) / late, rows + 1
     for j in range(len(encoders)):

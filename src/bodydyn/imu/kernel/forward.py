@@ -71,7 +71,9 @@ def advance(
 
         compare(model, point, times, readings, residual, jacobian)
         encoders = samples.encoders[step + 2]
-        rows = observe(model, belief, point, encoders, doubts, late, residual, jacobian, variances)
+        rows = observe(
+            model, belief, point, encoders, doubts, agility, late, residual, jacobian, variances
+        )
         innovation = residual[:rows] - jacobian[:rows] @ (mean - point)
         whitening, gain = _correct(belief, jacobian[:rows], variances, innovation)
         innovation = whitening @ innovation

@@ -35,6 +35,8 @@ class Model(NamedTuple):
     """(sensors, 4, 4) at zero."""
     watched: Array
     """(freedoms, sensors): the sensors whose rest is the freedom's."""
+    sliding: Array
+    """(freedoms,): which are sliding joints."""
     limits: Array
     """(2, joints)."""
     usual: Array
