@@ -13,7 +13,7 @@ LEAST_REST = 0.2  # s
 QUIET_FORCE, QUIET_TURN = 0.4, 0.03  # m/s² and rad/s from the recent mean
 SLOWEST_TURN = 0.002  # rad/s: a steadier turn than this is taken for bias
 GENTLEST_PUSH = 0.08  # m/s²
-CREEP = 0.001  # rad/s √s: how still a joint at rest is
+CREEP = 0.0002  # rad/s √s: how still a joint at rest is
 LIMIT_MARGIN = 0.05  # rad beyond a limit before it pushes back
 LIMIT_GIVE = 0.03  # rad √s
 
@@ -41,7 +41,8 @@ def watch(model: Model, belief: Belief, reading: Array, late: float) -> Array:
             turning = abs(average[i] - belief.mean[bias])
             # A slow start would otherwise pass into the bias before it is noticed.
             doubt = max(turning - spread, 0.0) if turning < 3 * spread + SLOWEST_TURN else np.inf
-            doubts[s] = max(doubts[s], doubt)
+            sudden = abs(reading[s, i] - average[i]) - 1.5 * model.gyro_noise / np.sqrt(late)
+            doubts[s] = max(doubts[s], doubt, 2 * sudden)
     return doubts
 
 
