@@ -17,6 +17,12 @@ FLOATING = imu.Settings(floating_base=True)
 SHORT_OF_IT = pytest.mark.xfail(strict=True, reason="0.95°; see docs/figures.md")
 
 
+@cache
+def two_segments(name, smooth):
+    trial = imu_trials.two_segment(name)
+    return trial, imu.estimate(trial.body, trial.imus, {}, FLOATING, smooth=smooth)
+
+
 @pytest.mark.parametrize(
     ("name", "smooth", "most"),
     [
@@ -31,13 +37,25 @@ SHORT_OF_IT = pytest.mark.xfail(strict=True, reason="0.95°; see docs/figures.md
     ],
 )
 def test_two_segments(name, smooth, most):
-    trial = imu_trials.two_segment(name)
-    motion = imu.estimate(trial.body, trial.imus, {}, FLOATING, smooth=smooth)
+    trial, motion = two_segments(name, smooth)
     error = rms(trial.two_segment_errors(motion.times, motion.positions))
     print(f"{name}, {'smoothed' if smooth else 'live'}: {error:.3f}°")
     assert motion.reliable.mean() > 0.9
     assert not motion.warnings
     assert error <= most
+
+
+def test_what_is_left_on_the_long_hinge_is_mostly_its_references_clock():
+    trial, motion = two_segments("hinge_308s", True)
+    errors = trial.two_segment_errors(motion.times, motion.positions)
+    times = trial.reference["t"][trial.scored(motion.times)]
+    rates = np.degrees(np.interp(times, motion.times, motion.velocities[:, 0]))
+    causes = np.column_stack([np.ones(len(times)), rates, rates * times / times[-1]])
+    fit = np.linalg.lstsq(causes, errors, rcond=None)[0]
+    left = rms(errors - causes @ fit)
+    print(f"Offset {fit[0]:.2f}°, drift {1e3 * fit[2]:.0f} ms, and {left:.2f}° left")
+    assert rms(errors) < 0.96
+    assert left < 0.3
 
 
 @pytest.mark.parametrize("axes", ["xzy", "yxz", "yzx", "zxy", "zyx"])

@@ -42,10 +42,14 @@ class Trial:
     def at_reference(self, times, values):
         return Series(times, values).at(self.reference["t"])
 
+    def scored(self, times):
+        truth = self.reference
+        return (truth["valid"] > 0) & (truth["t"] > 5) & (truth["t"] <= times[-1])
+
     def two_segment_errors(self, times, positions):
         """Degrees at the valid rows after 5 s: of the hinge's angle, or else of the rotation."""
         truth, angles = self.reference, self.at_reference(times, positions)
-        scored = (truth["valid"] > 0) & (truth["t"] > 5) & (truth["t"] <= times[-1])
+        scored = self.scored(times)
         if self.axes == "y":
             return np.degrees(angles[:, 0] - truth["angle_y"])[scored]
         first, second = (

@@ -1,6 +1,7 @@
 """The live filter: its start, its gaps, and its recovery when it has diverged."""
 
 from collections.abc import Mapping
+from operator import gt
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from bodydyn.errors import listing
 from bodydyn.imu import faults
 from bodydyn.imu.chain import Chain
 from bodydyn.imu.hypotheses import (
-    CORRECTION_MEMORY,
     LOST,
     Hypothesis,
     apart,
@@ -18,17 +18,14 @@ from bodydyn.imu.hypotheses import (
     spawn,
     survivors,
 )
-from bodydyn.imu.kernel.forward import Trace
+from bodydyn.imu.kernel.reporting import MOST_MISFIT, doubted, extracted, judged
 from bodydyn.imu.kernel.state import Samples
 from bodydyn.imu.merging import LONGEST_GAP
 from bodydyn.imu.passes import filtered, rows_of
-from bodydyn.imu.result import Motion, Status
+from bodydyn.imu.result import Motion
 from bodydyn.imu.start import levelled
 from bodydyn.model.body import by_joint
 
-MOST_MISFIT = 3.0
-USUAL_STRAIN, MOST_STRAIN = 3.5, 15.0  # a sensor's largest error, in standard deviations
-BLIND = 0.1  # rad: an offset this large would not have shown
 REVIEW = 0.25  # s between looks at the rivals
 TRIAL = 2.0  # s that new rivals get to settle
 LONGEST_RETRY = 30.0  # s
@@ -59,24 +56,29 @@ class Filter:
         """If this is made a list, it gets every hypothesis that has led."""
         self._settled, self._retry, self._wait = -np.inf, -np.inf, 2 * TRIAL
         self._holding_back, self._probation = False, -np.inf
-        self._faded = -np.inf, np.zeros(len(chain.kept))
 
     def advance(self, samples: Samples) -> Steps:
         """A step for each row after the first two, which are the last two of the call before."""
-        times, absent = samples.times, np.isnan(samples.readings[:, :, 0])
-        gap = times[2:] - times[1:-1] > LONGEST_GAP
-        returned = np.sum(absent[1:-1] > absent[2:], axis=1) > 0
-        due = times[2:] // REVIEW != times[1:-1] // REVIEW
-        firsts, parts = [0, *np.flatnonzero((gap | returned | due)[1:]) + 1], []
-        for first, end in zip(firsts, [*firsts[1:], len(gap)]):
-            own, row = rows_of(samples, first, end), first + 2
-            forces = samples.readings[row, :, :3]
+        times, firsts, parts = samples.times.tolist(), [0], []
+        absent = np.isnan(samples.readings[:, :, 0]).tolist()
+
+        def events(row: int) -> tuple[float, bool, bool]:
+            """The gap before it, whether a sensor returns, and whether a review is due."""
+            before, now = times[row - 1 : row + 1]
+            returned = any(map(gt, absent[row - 1], absent[row]))
+            gap = (now - before) * (now - before > LONGEST_GAP)
+            return gap, returned, now // REVIEW != before // REVIEW
+
+        firsts += [row - 2 for row in range(3, len(times)) if any(events(row))]
+        for first, end in zip(firsts, [*firsts[1:], len(times) - 2]):
+            row, (gap, returned, due) = first + 2, events(first + 2)
             if not self.rivals:
-                self._begin(times[row], forces, samples.encoders[row])
-            elif gap[first] or returned[first]:
-                self._resume(times[row], forces, gap[first] * (times[row] - times[row - 1]))
-            elif due[first]:
-                self._review(times[row], forces)
+                self._begin(times[row], samples.readings[row, :, :3], samples.encoders[row])
+            elif gap or returned:
+                self._resume(times[row], samples.readings[row, :, :3], gap)
+            elif due:
+                self._review(times[row], samples.readings[row, :, :3])
+            own = rows_of(samples, first, end) if len(firsts) > 1 else samples
             parts.append(self._run(bridged(own)))
         return parts[0] if len(parts) == 1 else Steps(*map(np.concatenate, zip(*parts)))
 
@@ -112,14 +114,18 @@ class Filter:
             return
         chain, leader = self.chain, self.rivals[0]
         if len(self.rivals) > 1:
-            self._faded = time, np.fmax(self._spread(), self._fading(np.array([time]))[0])
-            self.rivals = survivors(chain, self.rivals)
+            # The winner of a short race may still be wrong.
+            doubt, self.rivals = (
+                np.fmax(self._spread(), leader.memory[2]),
+                survivors(chain, self.rivals),
+            )
+            self.rivals[0].memory[2] = doubt
             leader = self.rivals[0]
-        if leader.consistent and np.abs(leader.correction).max() < LOST:
+        if leader.consistent and np.abs(leader.memory[1]).max() < LOST:
             self._wait = 2 * TRIAL if time > self._retry else self._wait
         elif time >= self._retry and np.isfinite(forces).any():
             guess = np.nan_to_num(leader.belief.mean[chain.joints])
-            own = np.hypot(sigmas_of(chain, leader.belief), leader.correction)
+            own = np.hypot(sigmas_of(chain, leader.belief), leader.memory[1])
             sigmas = np.where(chain.unseen, own if leader.consistent else 2 * LOST, np.pi)
             fresh = spawn(chain, guess, sigmas, leader.doubt, forces, None, self.count)
             self._enter(time, [leader, *fresh])
@@ -139,32 +145,32 @@ class Filter:
         joints = [rival.belief.mean[self.chain.joints] for rival in self.rivals]
         return np.max([apart(self.chain, joints[0], other) for other in joints], axis=0)
 
-    def _fading(self, times: Array) -> Array:
-        """How far off the last rivals were. The winner of a short race may still be wrong."""
-        return np.exp((self._faded[0] - times[:, None]) / CORRECTION_MEMORY) * self._faded[1]
-
     def _run(self, samples: Samples) -> Steps:
-        chain, leader = self.chain, self.rivals[0]
-        before = leader.belief.mean[chain.joints].copy()
-        traces = [filtered(chain, rival.belief, samples) for rival in self.rivals]
-        steps = steps_of(chain, samples.times, traces[0], leader.doubt)
-        # An estimate that has just been far off, by its own account, may still be.
-        moved = np.abs(leader.corrected(chain, samples.times[1:], before, traces[0].means))
-        np.fmax(steps.doubts, moved - 2 * steps.sigmas, out=steps.doubts)
-        for rival, trace in zip(self.rivals, traces):
-            rival.consistent = bool(_fits(trace)[-1])
-            if rival is not leader:
-                others = apart(chain, steps.positions, trace.means[:, chain.joints])
-                np.fmax(steps.doubts, others, out=steps.doubts)
-        np.fmax(steps.doubts, self._fading(steps.times), out=steps.doubts)
-        if samples.times[2] < self._probation:
-            np.fmax(steps.doubts, LOST, out=steps.doubts)
+        chain, (leader, *others) = self.chain, self.rivals
+        probation = LOST * (samples.times[2] < self._probation)
+        steps = self._followed(leader, samples, np.fmax(leader.doubt, probation))
+        for rival in others:
+            elsewhere = self._followed(rival, samples, rival.doubt).positions
+            np.fmax(steps.doubts, apart(chain, steps.positions, elsewhere), out=steps.doubts)
         if self._holding_back:
             steps.consistent.fill(False)
         if self.leaders is not None and self.leaders[-1:] != [leader]:
             self.leaders.append(leader)
         self.count += len(steps.times)
         return steps
+
+    def _followed(self, own: Hypothesis, samples: Samples, least_doubt: Array) -> Steps:
+        root, times, trace = (
+            self.chain.model.root,
+            samples.times,
+            filtered(self.chain, own.belief, samples),
+        )
+        positions, rates, sigmas, fits = extracted(
+            root, times, trace.means, trace.variances, trace.misfits
+        )
+        doubts = doubted(root, times, trace.means, sigmas, own.memory, least_doubt)
+        own.consistent = bool(fits[-1])
+        return Steps(times[2:], positions, rates, sigmas, doubts, fits, trace.blindness)
 
     def lost_start(self) -> list[str]:
         """A sentence if joints that are measured from their start have since lost it."""
@@ -188,63 +194,20 @@ class Filter:
 
     def motion(self, steps: Steps, warnings: tuple[str, ...] = ()) -> Motion:
         """Over all of the body's joints."""
-        chain, shape = self.chain, (len(steps.times), len(self._start))
-
-        def widened(values: Array, others: Array | float) -> Array:
-            if len(chain.kept) == shape[1]:
-                return values
-            whole = np.full(shape, others, values.dtype)
-            whole[:, chain.kept] = values
-            return whole
-
-        sigmas = np.fmin(np.hypot(steps.sigmas, steps.doubts), np.pi)
-        tolerances = chain.settings.tolerance * np.where(chain.sliding, 0.25, 1.0)
-        blind = steps.blindness > BLIND
-        status = blind[:, 0] * np.where(
-            blind[:, 1], Status.FROM_START.value, Status.IN_COMBINATION.value
+        chain, tolerance = self.chain, float(self.chain.settings.tolerance)
+        positions, velocities, sigmas, reliable, status = judged(
+            chain.kept, chain.sliding, tolerance, self._start, *steps[1:]
         )
-        # To an IMU a steady glide is rest, so a slide that nothing else shows may be anywhere.
-        trusted = (2 * sigmas <= tolerances) & ~(chain.sliding & blind[:, 0])
         return Motion(
-            steps.times,
-            widened(steps.positions, self._start),
-            widened(steps.velocities, 0.0),
-            widened(sigmas, np.pi),
-            steps.consistent,
-            widened(trusted & steps.consistent[:, None], False),
-            widened(status.astype(np.uint8), Status.UNSEEN.value),
-            warnings,
+            steps.times, positions, velocities, sigmas, steps.consistent, reliable, status, warnings
         )
-
-
-def _fits(trace: Trace) -> Array:
-    return (trace.misfits[:, 0] < MOST_MISFIT) & (trace.misfits[:, 1] < MOST_STRAIN)
 
 
 def bridged(samples: Samples) -> Samples:
     """With the rows before a gap made into missing ones just before its end."""
-    gaps = np.flatnonzero(samples.times[1:3] - samples.times[:2] > LONGEST_GAP)
-    if not len(gaps):
+    first, second, third = samples.times[:3].tolist()
+    if not (end := 2 if third - second > LONGEST_GAP else int(second - first > LONGEST_GAP)):
         return samples
-    times, readings, end = samples.times.copy(), samples.readings.copy(), gaps[-1] + 1
+    times, readings = samples.times.copy(), samples.readings.copy()
     times[:end], readings[:end] = times[end] - 0.01 * np.arange(end, 0, -1), np.nan
     return samples._replace(times=times, readings=readings)
-
-
-def steps_of(chain: Chain, times: Array, trace: Trace, doubt: Array) -> Steps:
-    """The rates are carried on from the middle of the last step to its end."""
-    model, means = chain.model, trace.means
-    rates = means[:, model.rates + model.root : model.last_rates]
-    change = rates - means[:, model.last_rates + model.root : model.sensors]
-    share = (times[2:] - times[1:-1]) / (times[2:] - times[:-2])
-    return Steps(
-        times[2:],
-        means[:, chain.joints].copy(),
-        rates + share[:, None] * change,
-        # Errors that turn out larger than assumed have companions that cannot be seen.
-        np.sqrt(np.abs(trace.variances))
-        * np.clip(trace.misfits[:, 1:] / USUAL_STRAIN, 1.0, 1e3) ** 2,
-        np.zeros(rates.shape) + doubt,
-        _fits(trace),
-        trace.blindness,
-    )

@@ -11,7 +11,6 @@ from bodydyn.imu.passes import copied
 from bodydyn.imu.start import levelled
 
 LOST = 0.4  # rad: a filter is not trusted to find its way from further off
-CORRECTION_MEMORY = 2.0  # s
 TRIES, MOST_RIVALS = 12, 6
 BEATEN = 60.0  # twice the log of the odds; errors are not as independent as the filter takes them
 OUTRUN = 5 * BEATEN  # for rivals, as the right one pays for starting far from the truth
@@ -25,20 +24,9 @@ class Hypothesis:
     """The step at which it was `start`."""
     doubt: Array
     """What its covariance leaves out of each joint's standard deviation."""
-    correction: Array
-    """How far each joint's estimate has lately moved, other than by its rate."""
+    memory: Array
+    """For `doubted`."""
     consistent: bool = True
-
-    def corrected(self, chain: Chain, times: Array, before: Array, means: Array) -> Array:
-        """`correction` at each step from the joints `before`. `times` has that instant too."""
-        model, weights = chain.model, np.exp((times[1:, None] - times[0]) / CORRECTION_MEMORY)
-        steps = means[:, chain.joints] - np.vstack([before, means[:-1, chain.joints]])
-        steps -= (times[1:] - times[:-1])[:, None] * means[
-            :, model.rates + model.root : model.last_rates
-        ]
-        corrections = (self.correction + np.cumsum(weights * steps, axis=0)) / weights
-        self.correction = corrections[-1]
-        return corrections
 
 
 def sigmas_of(chain: Chain, belief: Belief) -> Array:
@@ -79,7 +67,10 @@ def spawn(
         if len(found) == MOST_RIVALS:
             break
     beliefs = [chain.belief(joints, up, sigmas, earlier) for joints, up in found]
-    return [Hypothesis(belief, copied(belief), step, doubt, 0 * doubt) for belief in beliefs]
+    return [
+        Hypothesis(own, copied(own), step, doubt, np.outer([1.0, 0, 0], own.mean[chain.joints]))
+        for own in beliefs
+    ]
 
 
 def survivors(chain: Chain, rivals: list[Hypothesis]) -> list[Hypothesis]:

@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Mapping
-from math import inf
+from math import inf, isfinite
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bodydyn.arrays import finite
+from bodydyn.arrays import finite, shaped
 from bodydyn.errors import InputError, unknown
 from bodydyn.imu import faults
 from bodydyn.imu.chain import Chain
@@ -31,7 +31,9 @@ class Intake:
     def add(self, link: str, time: float, reading: ArrayLike) -> None:
         if link not in self._sensors:
             raise unknown("IMU on link", link, self._sensors)
-        values = finite(f"The reading of '{link}'", reading, (6,)).tolist()
+        values = shaped(name := f"The reading of '{link}'", reading, (6,)).tolist()
+        if not isfinite(sum(values)):
+            finite(name, values, (6,))
         if not self.stamps[link][-1] < time < inf:
             raise InputError(f"The stamps of '{link}' repeat or go back, at {time:.3f} s.")
         if not faults.is_possible(values):

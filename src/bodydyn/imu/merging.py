@@ -77,9 +77,13 @@ class Merger:
 
     def rows(self, finished: bool = False) -> Iterator[Row]:
         """Those that no stream is still awaited for."""
-        heard = (max(stream.newest, self._first - SHORTEST_STEP) for stream in self._streams)
-        since = self._front - (LONGEST_GAP if finished else self._patience)
-        horizon = min((time for time in heard if time >= since), default=self._front)
+        horizon, unheard = self._front, self._first - SHORTEST_STEP
+        since = horizon - (LONGEST_GAP if finished else self._patience)
+        for stream in self._streams:
+            if since <= (heard := stream.newest if stream.newest > unheard else unheard) < horizon:
+                horizon = heard
+        if horizon <= self._time:
+            return
         if self._time == -inf and horizon >= self._first:
             starts = (s.samples[0][0] for s in self._streams if s.samples)
             begun = max((t for t in starts if t < self._first + LONGEST_GAP), default=self._first)

@@ -10,8 +10,9 @@ from bodydyn.arrays import Array, single_threaded
 from bodydyn.errors import InputError, InsufficientDataError, LimitError, listing
 from bodydyn.imu import faults
 from bodydyn.imu.chain import Chain
-from bodydyn.imu.filter import Filter, Steps, bridged, steps_of
+from bodydyn.imu.filter import Filter, Steps, bridged
 from bodydyn.imu.intake import Intake
+from bodydyn.imu.kernel.reporting import extracted
 from bodydyn.imu.kernel.state import Samples
 from bodydyn.imu.merging import LONGEST_GAP, PATIENCE, Row
 from bodydyn.imu.mounting import Mounting
@@ -132,11 +133,13 @@ def _smooth(live: Filter, samples: Samples, found: Steps) -> None:
         if end - first > 2:
             own = bridged(rows_of(samples, first, end))
             trace = smoothed(chain, leader.start, own)
-            better = steps_of(chain, own.times, trace, found.doubts[end - 1])
-            _centre_rates(chain, own.times, trace.means, better.velocities)
-            better.consistent[:] = (
-                _foreseen(better.times, better.consistent) & found.consistent[end - 1]
+            positions, rates, sigmas, fits = extracted(
+                chain.model.root, own.times, trace.means, trace.variances, trace.misfits
             )
+            _centre_rates(chain, own.times, trace.means, rates)
+            times, doubt = own.times[2:], found.doubts[end - 1].copy()
+            fits = _foreseen(times, fits) & found.consistent[end - 1]
+            better = Steps(times, positions, rates, sigmas, doubt, fits, trace.blindness)
             for part, new in zip(found, better):
                 part[first:end] = new
         end = first

@@ -8,17 +8,18 @@ from functools import partial
 import numpy as np
 
 from bodydyn.arrays import Array
+from bodydyn.imu.kernel import reporting
 
 
 class Status(IntEnum):
     """What the last seconds' motion shows of a joint's position."""
 
-    OBSERVABLE = 0
-    FROM_START = 1
+    OBSERVABLE = reporting.OBSERVABLE
+    FROM_START = reporting.FROM_START
     """Nothing: it is known from its start, or from earlier motion, and drifts."""
-    IN_COMBINATION = 2
+    IN_COMBINATION = reporting.IN_COMBINATION
     """Only a combination with other joints, such as the sum of two parallel ones."""
-    UNSEEN = 3
+    UNSEEN = reporting.UNSEEN
     """It moves no IMU and has no encoder."""
 
 
