@@ -4,6 +4,7 @@ from scipy.spatial.transform import Rotation
 
 from bodydyn import BodydynError, imu
 from bodydyn.signals import Series
+from support import lower_body
 from support.reference_arm import BODY, calibrated, followed, mounting_errors, rms, simulate
 
 TWO = ["upper_imu", "tip_imu"]
@@ -24,6 +25,19 @@ def test_mountings_are_found_within_their_sigmas(degrees, metres, encoders):
         assert (np.abs(off) < np.minimum(3 * own.sigmas, np.repeat([0.004, 0.005], 3))).all()
     run = simulate(3, TWO, 30, errors=errors)
     assert rms(followed(run, calibration=found.mountings)[0]).max() < 0.5
+
+
+def test_a_leg_is_calibrated_although_a_ball_joint_shows_no_heading():
+    body, run = lower_body.simulate(1, 12)
+    turns = {k: Rotation.random(random_state=n) for n, k in enumerate(lower_body.LINKS[:3])}
+    imus = {
+        link: Series(run.times, run.imus[link].values @ np.kron(np.eye(2), turn.as_matrix()))
+        for link, turn in turns.items()
+    }
+    found = imu.calibrate(body, imus, run.start, imu.Settings(floating_base=True))
+    assert not found.warnings
+    for link, own in found.mountings.items():
+        assert (turns[link].inv() * Rotation.from_matrix(own.pose[:3, :3])).magnitude() < 0.02
 
 
 def test_biases_are_found():

@@ -4,6 +4,7 @@ import numpy as np
 import pinocchio as pin
 
 from bodydyn.model import Body
+from bodydyn.model.pose import from_xyz_quaternion
 from bodydyn.signals import Series
 from support import models, people
 from support.reference_arm import RATE, Run
@@ -23,7 +24,7 @@ class _AfterRest(people.Dance):
 
 
 def simulate(seed, duration):
-    """The body and the run, of whose motion only the positions are given."""
+    """The body as it rests, and the run, of whose motion only the positions are given."""
     mounts = (models.frame(f"{segment}_imu", segment, place) for segment, place in PLACES.items())
     body = Body(people.human().replace("</robot>", "".join(mounts) + "</robot>"))
     random, times = np.random.default_rng(seed), np.arange(0, duration, 1 / RATE)
@@ -37,6 +38,7 @@ def simulate(seed, duration):
             row[3:] = pin.getFrameVelocity(body.model, data, frame).angular
     readings += random.normal(size=(len(LINKS), 6)) * np.repeat([0.05, np.radians(0.5)], 3)
     readings += random.normal(size=readings.shape) * np.repeat([0.03, 0.002], 3)
-    positions = dance.at(times)[0]
+    positions, base = dance.at(times)
+    body = Body(body.urdf, from_xyz_quaternion(base[:1])[0])
     imus = {link: Series(times, readings[:, s]) for s, link in enumerate(LINKS)}
     return body, Run(times, positions[None], imus, dict(zip(body.joints, positions[0].tolist())))

@@ -87,7 +87,7 @@ class SensorRecording:
         return plate
 
     def spelled_as(self, joints: Sequence[str], links: Sequence[str]) -> "SensorRecording":
-        """With a model's names in place of those that differ from them only in letter case."""
+        """With a model's names in place of those that differ from them only in case or spaces."""
         return replace(
             self,
             joints=[spelling(name, joints) for name in self.joints],
@@ -96,5 +96,9 @@ class SensorRecording:
 
 
 def spelling(name: str, known: Sequence[str]) -> str:
-    matches = [other for other in known if other.casefold() == name.casefold()]
+    matches = [other for other in known if _plain(other) == _plain(name)]
     return matches[0] if len(matches) == 1 else name
+
+
+def _plain(name: str) -> str:
+    return name.casefold().replace(" ", "_")

@@ -54,7 +54,8 @@ def load(path: Path, kind: str, newest_version: int) -> dict[str, Any]:
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"'{path}' is damaged: {' '.join(str(error).split())}") from error
     if not isinstance(document, dict) or document.get("kind") != kind:
-        raise InputError(f"'{path}' is not a {kind}: it lacks the line 'kind: {kind}'.")
+        article = "an" if kind[0] in "aeiou" else "a"
+        raise InputError(f"'{path}' is not {article} {kind}: it lacks the line 'kind: {kind}'.")
     if document.get("format") not in range(1, newest_version + 1):
         raise InputError(
             f"'{path}' has format {document.get('format')!r}, and this bodydyn reads up to "

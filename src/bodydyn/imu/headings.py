@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from bodydyn.arrays import Array
-from bodydyn.imu.hypotheses import BEATEN
+from bodydyn.imu.chain import Chain
 from bodydyn.imu.mounting import Mounting
 from bodydyn.imu.mounting_fit import Fit, Trial, between
 from bodydyn.imu.typical import link_middles
@@ -18,8 +18,8 @@ TURN_PLAY = 0.25  # rad from a guess
 OWN_LINK_PLAY, SEGMENT_PLAY = 0.04, 0.1  # m, from an IMU's own link and from a segment's middle
 HELD = 0.02  # rad, for a heading that only the model gives
 SEARCHED = 12.0  # s of motion
-# The filter takes its errors as independent, which overstates the data against the prior.
-PRIOR_WEIGHT = 10.0
+AS_GOOD = 2.5  # times the least misfit; postures that are only described otherwise differ so much
+LIKELY = 9.0  # squared standard deviations more than the best
 
 
 def headed(trial: Trial) -> tuple[dict[str, Mounting], list[str]]:
@@ -39,27 +39,39 @@ def headed(trial: Trial) -> tuple[dict[str, Mounting], list[str]]:
         inward = {
             link: chosen[link]
             for s, link in enumerate(chain.links)
-            if link in chosen
-            and (s == chain.model.anchor or (chain.moved[s] <= chain.moved[group[0]]).all())
+            if link in chosen and _carries(chain, s, group[0])
         }
         fits = [trial.fit(inward | own, SEARCHED, rounds=3) for own in options]
-        strains = np.array([_strain(options[0], fit) for fit in fits])
-        costs = np.array([fit.cost for fit in fits]) - strains
-        scores = costs + PRIOR_WEIGHT * strains
-        best = int(np.argmax(scores <= scores.min() + BEATEN))
+        least = min(fit.misfit for fit in fits)
+        good = [fit for fit in fits if fit.misfit <= AS_GOOD * least]
+        strains = np.array([_strain(options[0], fit) for fit in good])
         for s, link in zip(group, links):
-            found, modelled = fits[best].mountings[link].pose, options[0][link]
-            turns = np.array([_angle(found, fit.mountings[link]) for fit in fits])
+            found, modelled = good[int(strains.argmin())].mountings[link].pose, options[0][link]
+            turns = np.array([_angle(found, fit.mountings[link]) for fit in good])
             # A half turn is a mirror image that only the sensors' places tell apart. If a quarter
             # turn fits too, any does, as about a ball joint.
-            free = ((costs < costs[best] + BEATEN) & (turns > 0.7) & (turns < 2.4)).any()
-            doubted += [link] * bool(free or (turns[scores < scores[best] + BEATEN] > 0.7).any())
+            free = ((turns > 0.7) & (turns < 2.4)).any()
+            mirrored = (turns[strains < strains.min() + LIKELY] >= 2.4).any()
+            beyond = [
+                k for k in order[order.index(group[-1]) + 1 :] if _carries(chain, group[0], k)
+            ]
+            later = _has_an_axis(chain, beyond)
+            doubted += [link] * bool((free or mirrored) and not later)
             chosen[link] = replace(modelled, pose=modelled.pose.copy())
             if not (free and _angle(found, modelled) < TURN_PLAY):
                 chosen[link].pose[:3, :3] = found[:3, :3]
-            if free and s == chain.model.anchor:
+            if free and s == chain.model.anchor and not later:
                 np.asarray(chosen[link].sigmas)[3:] = HELD
     return {link: chosen[link] for link in chain.links}, doubted
+
+
+def _carries(chain: Chain, inner: int, outer: int) -> bool:
+    return inner == chain.model.anchor or bool((chain.moved[inner] <= chain.moved[outer]).all())
+
+
+def _has_an_axis(chain: Chain, sensors: list[int]) -> bool:
+    """Whether one is a hinge or two from another sensor. The pose then gives every heading."""
+    return bool(np.isin((chain.moved[sensors, None] != chain.moved).sum(axis=2), (1, 2)).any())
 
 
 def _guess(trial: Trial, sensor: int, heading: float) -> Mounting:
@@ -77,9 +89,8 @@ def _angle(pose: Array, other: Mounting) -> float:
 
 
 def _strain(guesses: Mapping[str, Mounting], fit: Fit) -> float:
-    """The squared standard deviations by which the sensors have left their places."""
-    shifts = [
-        (fit.mountings[link].pose - own.pose)[:3, 3] / np.asarray(own.sigmas)[:3]
-        for link, own in guesses.items()
-    ]
-    return float(np.sum(np.square(shifts)))
+    """How far the sensors are from the model's guesses, in squared standard deviations."""
+    changes = [between(own.pose, fit.mountings[link].pose) for link, own in guesses.items()]
+    # A sensor may be turned any way, so a turn only breaks a tie.
+    sizes = [np.append(np.asarray(own.sigmas)[:3], [2.0] * 3) for own in guesses.values()]
+    return float(np.sum(np.square(np.divide(changes, sizes))))

@@ -12,8 +12,9 @@ from bodydyn.imu.start import levelled
 
 LOST = 0.4  # rad: a filter is not trusted to find its way from further off
 TRIES, MOST_RIVALS = 12, 6
-BEATEN = 60.0  # twice the log of the odds; errors are not as independent as the filter takes them
-OUTRUN = 5 * BEATEN  # for rivals, as the right one pays for starting far from the truth
+# Twice the log of the odds. Errors are less independent than the filter takes them, and the right
+# rival pays for having started far from the truth.
+OUTRUN = 300.0
 
 
 @dataclass(eq=False)

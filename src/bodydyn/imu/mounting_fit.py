@@ -23,7 +23,6 @@ SETTLED = 1e-3  # m or rad
 @dataclass(frozen=True, eq=False)
 class Fit:
     mountings: dict[str, Mounting]
-    cost: float
     misfit: float
 
 
@@ -45,13 +44,13 @@ class Trial:
             belief = self._prior(chain, list(guesses.values()))
             trace = filtered(chain, belief, self._samples_of(chain, seconds))
             if not np.isfinite(belief.mean).all():
-                return Fit(current, np.inf, np.inf)
+                return Fit(current, np.inf)
             errors, variances = map(chain.sensors, (belief.mean, np.diag(belief.covariance)))
             found = dict(zip(current, map(_corrected, chain.mountings, errors, variances)))
             current = {link: replace(own, pose=found[link].pose) for link, own in current.items()}
             if np.abs(errors[:, at.SHIFT : at.ACCELEROMETER_SCALE]).max() < SETTLED:
                 break
-        return Fit(found, float(belief.misfit[1]), float(trace.misfits[:, 0].mean()))
+        return Fit(found, float(trace.misfits[:, 0].mean()))
 
     def _prior(self, chain: Chain, guesses: Sequence[Mounting]) -> Belief:
         """Centred on the guesses, wherever the chain has its sensors by now."""

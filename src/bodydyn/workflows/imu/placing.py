@@ -40,14 +40,14 @@ def summarised(
     def row(own: Placement) -> tuple[str, ...]:
         worst = max(own.sigmas, key=own.sigmas.__getitem__)
         kinds = {s: [joint for joint in own.blind if own.blind[joint] == s] for s in Status}
+        loose = [j for j, sigma in own.sigmas.items() if sigma > accuracy and j not in own.blind]
+        left = {STATUS_WORDS[s]: names for s, names in kinds.items()} | {"too uncertain": loose}
         return (
             str(len(own.links)),
             ", ".join(own.links),
             "" if kinds[Status.UNSEEN] else f"{sized(own.worst, sliding[worst])} ({worst})",
             "yes" if own.enough else "no",
-            "; ".join(
-                f"{STATUS_WORDS[s]}: {listing(names, 4)}" for s, names in kinds.items() if names
-            ),
+            "; ".join(f"{kind}: {listing(names, 4)}" for kind, names in left.items() if names),
         )
 
     fewest = next((own for own in ranked if own.enough), None)
