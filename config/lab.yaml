@@ -30,6 +30,7 @@
     floating_base: false
     base_pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
     # start: [waist=0, elbow=1.57]               # rad; always state a vertical first axis
+    # soft_tissue: 0.08                          # on a person
     # encoder_joints: [waist]                    # from joint_states
 
 /**/capacity:

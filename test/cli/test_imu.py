@@ -6,7 +6,7 @@ from rosbags.typesys import Stores, get_typestore
 from bodydyn.formats import Facts, read_recording
 from bodydyn.formats.motion import read_motion
 from bodydyn.formats.plain_csv import motion_columns, write_plain_csv
-from support import models, reference_arm
+from support import reference_arm
 from support.command import refusal, run, summary
 from support.data import data_file, needs
 from support.reference_arm import JOINTS, mounting_errors, rms, simulate
@@ -125,14 +125,24 @@ def test_a_bag_gives_what_the_csv_gives(folder, storage):
     )
 
 
-def test_a_knee_from_two_movella_dots(folder):
+def test_a_real_knee_from_two_movella_dots():
+    """The person sits, stands up and moves about. There is no reference, so only limits judge."""
     files = sorted(data_file("imu/vendor_exports/movella_dot").glob("*.csv"))
-    names = [next(iter(read_recording(file).imus)) for file in files]
-    (folder / "knee.urdf").write_text(models.hinge([0.2, 0, 0], [-0.2, 0, 0]))
-    words = ("imu", "reconstruct", "knee.urdf", *files, "--floating-base", "-o", "out.csv")
-    assert f"--imu '{names[0]}=LINK'" in refusal(*words)
-    found = summary(*words, "--imu", f"{names[0]}=imu1", "--imu", f"{names[1]}=IMU2")
-    assert found["duration"] == pytest.approx(54, abs=1)
+    run("human", "make", "--sex", "male", "--height", 1.8, "--mass", 75, "-o", "me.urdf")
+    words = ["me.urdf", *files, "--floating-base"]
+    assert "--imu 'Femur=LINK'" in refusal("imu", "reconstruct", *words, "-o", "out.csv")
+    words += ["--imu", "femur=left_thigh", "--imu", "Tibia=left_shank", "--set", "soft_tissue=0.08"]
+    hip, knee = "left_hip_flexion=1.57", "left_knee_flexion=1.5"
+    pose = ("--pose", hip, "--pose", knee, "--pose-sigma", 0.15)
+    found = summary("imu", "calibrate", *words, *pose, "-o", "c.yaml")
+    assert not found["warnings"]
+    # Each sensor's x points up its segment, which nothing has told the calibration.
+    assert all(own["pose"][4] < -1.3 for own in found["sensors"].values())
+    words += ["--start", hip, "--start", knee, "--calibration", "c.yaml", "-o", "out.csv"]
+    assert summary("imu", "reconstruct", *words)["consistent"] == 1
+    least, most = np.degrees(np.percentile(table("out.csv")["left_knee_flexion_position"], [2, 98]))
+    assert -15 < least < 10
+    assert 90 < most < 130
 
 
 def test_a_denavit_hartenberg_table_is_ranked(folder):

@@ -8,7 +8,7 @@ import pytest
 
 from bodydyn.formats.plain_csv import write_plain_csv
 from bodydyn.sim import RobotScene
-from support import reference
+from support import reference, reference_arm
 from support.command import run
 from support.data import needs
 
@@ -40,6 +40,19 @@ def test_the_robotics_toolbox_example():
     assert lift.value > 0
     assert used.max() == pytest.approx(1)
     assert used.argmax() == lift.limits[0].number
+
+
+def test_the_imu_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "arm.urdf").write_text(reference_arm.urdf())
+    for seed, name in enumerate(("warmup.csv", "trial.csv")):
+        reference_arm.simulate(seed, ["upper_imu", "tip_imu"], 6).write(tmp_path / name)
+    for words in commands("imu.md"):
+        run(*words)
+    assert {"joints.csv", "joints.mot", "rates.csv"} < {file.name for file in tmp_path.iterdir()}
+    names = {}
+    exec(*examples("imu.md", "python"), names)
+    assert names["motion"].reliable.mean() > 0.9
 
 
 def test_the_capacity_commands(tmp_path, monkeypatch):

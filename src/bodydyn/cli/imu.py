@@ -46,7 +46,7 @@ _SETTINGS = _together(
     _BASE_POSE,
     click.option(
         "--set", "settings", multiple=True, metavar="NAME=VALUE",
-        help="A field of bodydyn.imu.Settings, such as start_sigma, tolerance or gyro_noise.",
+        help="A field of bodydyn.imu.Settings, such as tolerance, or soft_tissue=0.08 on a person.",
     ),
 )  # fmt: skip
 _START = by_joint_option("--start", "start", "The first pose, rad. Other joints are near zero.")

@@ -68,16 +68,18 @@ def calibrate(
     fit = trial.fit(guesses, LONGEST, rounds=8)
     if not fit.misfit < MOST_MISFIT:
         causes = [*faults.in_degrees(chain.links, samples)] or [
-            "Check each IMU's link, the floating base and the pose."
+            "Check each IMU's link, the floating base and the pose. On a person, set soft_tissue "
+            "to 0.08."
         ]
         raise InputError(f"No mounting explains the motion. {' '.join(causes)}")
-    return Calibration(fit.mountings, fit.misfit, tuple(_warnings(chain, fit, doubted)))
+    return Calibration(fit.mountings, fit.misfit, tuple(_warnings(chain, fit, doubted, pose_sigma)))
 
 
-def _warnings(chain: Chain, fit: Fit, doubted: Sequence[str]) -> Iterator[str]:
+def _warnings(chain: Chain, fit: Fit, doubted: Sequence[str], pose_sigma: float) -> Iterator[str]:
     for (link, mounting), moved in zip(fit.mountings.items(), chain.moved):
         tilts = chain.model.root or (moved & ~chain.unseen).any()  # or its heading is of no account
-        if tilts and (link in doubted or np.max(np.asarray(mounting.sigmas)[3:]) > TURN_PLAY / 3):
+        loose = np.max(np.asarray(mounting.sigmas)[3:]) > np.hypot(TURN_PLAY / 3, 1.5 * pose_sigma)
+        if tilts and (link in doubted or loose):
             yield (
                 f"The motion does not show which way '{link}' faces, so that is a guess. "
                 "Align it with its link, or move the joints near it further and faster."

@@ -13,7 +13,8 @@ from bodydyn.model.body import GRAVITY
 FASTEST_TURN = 100.0  # rad/s, beyond any MEMS gyroscope's range
 LARGEST_FORCE = 4000.0  # m/s², likewise
 CONTRADICTED = (
-    "The IMUs contradict the model. Check their links and mountings, and the floating base."
+    "The IMUs contradict the model. Check their links and mountings, and the floating base. On a "
+    "person, set soft_tissue to 0.08."
 )
 
 

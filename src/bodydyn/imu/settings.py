@@ -35,6 +35,8 @@ class Settings:
     tolerance: float = 0.0873
     """rad: a position is reliable if two standard deviations fit in this, 5°. A sliding joint has
     a quarter as many metres."""
+    soft_tissue: float = 0.0
+    """rad at 1 rad/s: how far a sensor turns on skin, or a joint off its axes. People need 0.08."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

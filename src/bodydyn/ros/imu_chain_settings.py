@@ -51,6 +51,7 @@ class Settings(BodySettings):
     rotation_play: float = parameter(
         _USUAL.rotation_play, "Of an uncalibrated mounting, rad.", (1e-5, 0.3), live=True
     )
+    soft_tissue: float = parameter(0.0, "rad at 1 rad/s; 0.08 on a person.", (0, 1), live=True)
     encoder_noise: float = parameter(_USUAL.encoder_noise, "rad or m.", (1e-6, 1), live=True)
 
     def __post_init__(self) -> None:

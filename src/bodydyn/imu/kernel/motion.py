@@ -12,6 +12,7 @@ from bodydyn.imu.kernel.state import Model
 USUAL_SPEED, USUAL_RATE = 1.0, 4.0
 LEAST_WOBBLE, WOBBLE_BY_RATE, WOBBLE_TIME = 6e-4, 1.5e-3, 1.0  # rad, s, s
 LEAST_SHAKE, SHAKE_BY_ROUGHNESS, SHAKE_TIME = 2e-3, 8e-3, 0.02  # m/s, s, s
+SHAKE_BY_TISSUE = 0.5  # m/s for each rad
 
 
 @compiled
@@ -125,12 +126,13 @@ def disturb(
         spin = 0.0
         for i in range(3, 6):
             spin += 0.0 if np.isnan(readings[s, i]) else readings[s, i] ** 2
-        wobble = (LEAST_WOBBLE**2 + WOBBLE_BY_RATE**2 * spin) * (
+        soft = model.soft_tissue**2 * spin
+        wobble = (LEAST_WOBBLE**2 + WOBBLE_BY_RATE**2 * spin + soft) * (
             1 - np.exp(-2 * late / WOBBLE_TIME)
         )
-        shake = (LEAST_SHAKE**2 + SHAKE_BY_ROUGHNESS**2 * roughness[s]) * (
-            1 - np.exp(-2 * late / SHAKE_TIME)
-        )
+        shake = (
+            LEAST_SHAKE**2 + SHAKE_BY_ROUGHNESS**2 * roughness[s] + SHAKE_BY_TISSUE**2 * soft
+        ) * (1 - np.exp(-2 * late / SHAKE_TIME))
         for i in range(own, own + 3):
             covariance[i + at.WOBBLE, i + at.WOBBLE] += wobble
             covariance[i + at.SHAKE, i + at.SHAKE] += shake

@@ -55,6 +55,7 @@ class Model(NamedTuple):
     accelerometer_noise: float
     accelerometer_drift: float
     encoder_noise: float
+    soft_tissue: float
 
 
 class Belief(NamedTuple):
