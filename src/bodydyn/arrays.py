@@ -60,3 +60,9 @@ def single_threaded(job: Callable[Arguments, Result]) -> Callable[Arguments, Res
             return job(*arguments, **keywords)
 
     return limited
+
+
+def covariance_root(covariance: Array) -> Array:
+    """The symmetric square root, with what rounding has made negative taken as zero."""
+    variances, axes = np.linalg.eigh(covariance)
+    return axes * np.sqrt(np.maximum(variances, 0.0)) @ axes.T

@@ -154,10 +154,23 @@ class Fit:
                 ]
                 each = uncertainty.pull_of_motion_noise(self.factors, pair[0], pair[1], x)
                 pull += each * sum(own.usable.sum() for own in trials)
-        scatter += np.outer(pull, pull)
+        scatter += np.outer(pull, pull) + self._scatter_of_plates()
         return uncertainty.covariances(
             self.linear, self.factors.whole, scatter, self._of_prior, self.restrictions
         )
+
+    def _scatter_of_plates(self) -> Array:
+        """A plate's errors are the same in every trial."""
+        pulls: dict[int, Array] = {}
+        for trials, loaded in self._sets:
+            for trial in (own for own in trials if own.plates and len(own.recording.plate_errors)):
+                for rows in self.regressor.rows(trial, loaded, self.alignment):
+                    times = trial.times[rows.samples] + self.alignment.lag
+                    for p, errors in enumerate(trial.recording.plate_errors):
+                        wrench = trial.plates[p].at(times)
+                        own = uncertainty.pulls_of_plate(self.factors, rows, wrench, errors)
+                        pulls[p] = pulls.get(p, 0.0) + own
+        return sum((own @ own.T for own in pulls.values()), np.zeros((self.unknowns.count,) * 2))
 
     def payload_odds(self) -> Array:
         """The probability that each of the payloads is the only one."""

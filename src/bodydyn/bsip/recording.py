@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bodydyn.arrays import Array
+from bodydyn.arrays import Array, finite
 from bodydyn.errors import InputError, InsufficientDataError
 from bodydyn.model.pose import from_xyz_quaternion
 from bodydyn.model.skeleton import Skeleton
@@ -33,6 +33,9 @@ class Recording:
     """The share of `wrench` on each plate, which the legs' joint torques depend on."""
     wrench_link: str | None = None
     """For a sensor within the body: `wrench` holds up this link and all beyond, in its frame."""
+    plate_errors: Sequence[Array] = ()
+    """For each plate, or for `wrench` if it is one, a `Calibration.error_covariance` in the frame
+    of `wrench`. It widens the result's covariance."""
 
     @classmethod
     def of_plates(
@@ -161,6 +164,9 @@ def prepare(
             f"{pace.least_seconds:g} s. Check that their stamps come from one clock, and record "
             "longer."
         )
+    if len(recording.plate_errors):
+        shape = max(len(recording.plates), 1), 36, 36
+        finite(f"plate_errors of {recording.name}", recording.plate_errors, shape)
     base = from_xyz_quaternion(light.pop("base").at(times)) if "base" in light else None
     several = recording.plates if wrench and len(recording.plates) > 1 else ()
     plates = [smoothed(plate.complete(), 2 * pace.cutoff) for plate in several]

@@ -39,6 +39,8 @@ class Rows:
     measured: Array
     """(channels, samples), as `known`."""
     known: Array
+    to_sensor: Array
+    """(samples, 6, 6), from the recorded wrench to the channels."""
 
     def residuals(self, x: Array) -> Array:
         return np.tensordot(np.append(-x, 1.0), self.columns, axes=1)
@@ -49,7 +51,6 @@ class _Rigid:
     columns: Array
     """Filtered, with the prior's prediction last."""
     to_sensor: Array
-    """(samples, 6, 6), from the recorded wrench to the channels."""
     from_ground: Array
     known: Array
 
@@ -73,7 +74,8 @@ class Regressor:
         for chunk in np.unique(usable // CHUNK):
             window = slice(max(chunk * CHUNK - margin, 0), (chunk + 1) * CHUNK + margin)
             samples = usable[usable // CHUNK == chunk]
-            columns, measured, known = self._equations(trial, window, alignment)
+            columns, measured, rigid = self._equations(trial, window, alignment)
+            known = rigid.known
             if not loaded:
                 columns[self.unknowns.of_payloads] = 0.0
             self._add_effort_scales(columns, measured, alignment)
@@ -81,11 +83,17 @@ class Regressor:
                 columns *= known
             own = samples - window.start
             keep = slice(own[0], own[-1] + 1) if own[-1] - own[0] < len(own) else own
-            yield Rows(samples, columns[..., keep], measured[:, keep], known[:, keep])
+            yield Rows(
+                samples,
+                columns[..., keep],
+                measured[:, keep],
+                known[:, keep],
+                rigid.to_sensor[keep],
+            )
 
     def _equations(
         self, trial: Trial, window: slice, alignment: Alignment
-    ) -> tuple[Array, Array, Array]:
+    ) -> tuple[Array, Array, _Rigid]:
         unknowns, sensors = self.unknowns, self._sensors
         rigid, times = self._rigid(trial, window, alignment.lag), trial.times[window]
         columns = np.zeros((unknowns.count + 1, sensors.channels, len(times)))
@@ -118,7 +126,7 @@ class Regressor:
                 if block.stop > block.start:
                     columns[block, joints] = shares * filtered(shape)[:, None]
         columns[-1] += measured - rigid.columns[-1]
-        return columns, measured, rigid.known
+        return columns, measured, rigid
 
     def _add_effort_scales(self, columns: Array, measured: Array, alignment: Alignment) -> None:
         """The unknown is the logarithm of the whole scale, and its column the model's torque.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bodydyn.arrays import Array
+from bodydyn.arrays import Array, covariance_root
 from bodydyn.bsip.factors import Factors
 from bodydyn.bsip.regressor import Rows
 from bodydyn.bsip.restrictions import Restrictions
@@ -53,6 +53,17 @@ def pull_of_motion_noise(factors: Factors, clean: Rows, noisy: Rows, x: Array) -
     return np.tensordot(noisy.columns[:-1] - clean.columns[:-1], changes, axes=2) / len(
         clean.samples
     )
+
+
+def pulls_of_plate(factors: Factors, rows: Rows, wrench: Array, errors: Array) -> Array:
+    """(unknowns, 36): columnsᵀ @ noise for each independent error of a plate's calibration.
+
+    Such an error repeats in every sample, so the residuals show little of it and time does not
+    lessen it.
+    """
+    weighted = rows.columns[:-1, :6] * factors.precisions[:6]
+    slopes = np.einsum("uct,tci,tj->uij", weighted, rows.to_sensor, wrench, optimize=True)
+    return slopes.reshape(-1, 36) @ covariance_root(errors)
 
 
 def covariances(

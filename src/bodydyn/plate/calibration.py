@@ -49,6 +49,13 @@ class Calibration:
             return np.full((6, 6), np.nan)
         return np.sqrt(np.diag(self.covariance)).reshape(6, 6)
 
+    @property
+    def error_covariance(self) -> Array:
+        """(36, 36), of E row by row, where the true wrench is (I + E) times the corrected one."""
+        back, scaling = np.kron(np.eye(6), np.linalg.inv(self.matrix).T), np.eye(6).ravel()
+        of_gain = (self.gain_error / self.gain) ** 2 * np.outer(scaling, scaling)
+        return of_gain if self.covariance is None else of_gain + back @ self.covariance @ back.T
+
     def apply(self, wrench: ArrayLike) -> Array:
         """Correct one wrench, or (samples, 6) of them."""
         scaled = (np.asarray(wrench, dtype=float) - self.offset) * self.gain

@@ -25,6 +25,7 @@ from bodydyn.ros.joint_states import LatestJoints
 from bodydyn.ros.markers.canvas import Canvas
 from bodydyn.ros.markers.inertia import Guide, MassDrawing
 from bodydyn.ros.node import LATCHED
+from bodydyn.ros.plate_errors import PlateErrors
 from bodydyn.workflows.bsip.standing import usual_stance
 from bodydyn.workflows.bsip.watching import Watcher
 from bodydyn.workflows.recorder import Recorder
@@ -62,6 +63,7 @@ class Bsip(BodyNode[Settings]):
             self.listen(WrenchStamped, topic, partial(self._on_wrench, number), polled=True)
             for number, topic in enumerate(self.settings.wrench_topics)
         ]
+        self._plate_errors = PlateErrors(self, self.settings.wrench_topics, self._wrench_maps)
         self.every(0.05, self._draw)
         self.find_body()
         self.serve(StartRecording, "~/start_recording", self._on_start)
@@ -183,6 +185,8 @@ class Bsip(BodyNode[Settings]):
             raise InsufficientDataError(
                 f"{error} Recording goes on; ~/reset abandons it."
             ) from error
+        if recording.wrench:
+            recording = replace(recording, plate_errors=self._plate_errors.present())
         self._recordings[self._recorder.name], self._recorder = recording, None
         signals = ["motion"] + [s for s in ("torques", "wrench") if getattr(recording, s)]
         return (
