@@ -26,5 +26,5 @@
 /**/capacity:
   ros__parameters:
     link: tool
-    metrics: [velocity, acceleration, force]
+    metrics: [velocity, acceleration, force, force_inner]
     legend_position: [-0.3, 0.0, 1.0]

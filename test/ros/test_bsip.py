@@ -12,10 +12,11 @@ from visualization_msgs.msg import MarkerArray
 from bodydyn.model import Body
 from bodydyn.model.pose import from_xyz_rpy, inverse, wrench_map
 from bodydyn.ros import convert
+from bodydyn.ros.node import LATCHED
 from bodydyn.sim.arm import HOME
 from bodydyn_ros.action import DesignExcitation
-from bodydyn_ros.msg import IdentifiedParameters, Polytope
-from bodydyn_ros.srv import Identify, PlayMotion, StartRecording
+from bodydyn_ros.msg import IdentifiedParameters, PlateCalibration, Polytope
+from bodydyn_ros.srv import Identify, PlayMotion, QueryCapacity, StartRecording
 from support import people
 from support.talking import publisher
 
@@ -63,6 +64,31 @@ def test_refusals_say_what_to_do_and_keep_the_recordings(client, start):
     client.first(Polytope, "capacity/force", lambda polytope: not polytope.identified)
     node.send_signal(signal.SIGINT)
     assert node.wait(10) == 0
+
+
+def test_the_plates_uncertainty_reaches_the_inner_polytope(client, start):
+    start("simulator")
+    start("bsip", "-r", "wrench:=wrench_raw")
+    start("capacity", metrics=["force", "force_inner"])
+    client.first(Polytope, "capacity/force")
+    early = client.ask(QueryCapacity, "capacity/query", metric="force_inner")
+    assert "once it has identified" in early.message
+    calibrations, volumes = client.create_publisher(PlateCalibration, "calibration", LATCHED), []
+    for error in (0.0, 0.2):
+        calibrations.publish(PlateCalibration(matrix=np.eye(6).ravel(), gain_error=error))
+        client.wait_until(
+            lambda: client.ask(StartRecording, "bsip/start_recording").success, "a start"
+        )
+        client.call(PlayMotion, "simulator/play_motion", duration=5.0)
+        client.call(Trigger, "bsip/stop_recording")
+        client.call(Identify, "bsip/identify", signals="wrench")
+        client.pause(0.5)
+        both = ("force_inner", "force")
+        inner, whole = (
+            client.call(QueryCapacity, "capacity/query", metric=m, size=True) for m in both
+        )
+        volumes.append(inner.volume / whole.volume)
+    assert 1 - volumes[1] > 1.5 * (1 - volumes[0]) > 0
 
 
 def sent(client, action, feedback=None, **fields):

@@ -3,9 +3,21 @@
 from bodydyn.capacity import human, robot
 from bodydyn.capacity.compilation import warm_up
 from bodydyn.capacity.ellipsoid import Ellipsoid
+from bodydyn.capacity.inner import inner_force_polytope
 from bodydyn.capacity.polytope import Polytope
 from bodydyn.capacity.problem import Limit
 from bodydyn.capacity.queries import Margin, Reach
 from bodydyn.capacity.size import Ball
 
-__all__ = ["Ball", "Ellipsoid", "Limit", "Margin", "Polytope", "Reach", "human", "robot", "warm_up"]
+__all__ = [
+    "Ball",
+    "Ellipsoid",
+    "Limit",
+    "Margin",
+    "Polytope",
+    "Reach",
+    "human",
+    "inner_force_polytope",
+    "robot",
+    "warm_up",
+]

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from std_msgs.msg import Header, String
 
 from bodydyn import capacity
 from bodydyn.errors import BodydynError, InputError, InsufficientDataError
+from bodydyn.model.doubt import InertialDoubt
 from bodydyn.model.dynamics import Mechanism, Robot
 from bodydyn.model.muscles import load_muscle_model
 from bodydyn.model.pose import from_xyz_rpy
@@ -25,17 +27,19 @@ from bodydyn.workflows.assignments import parse_assignments
 from bodydyn.workflows.capacity import Evaluator, Result
 from bodydyn.workflows.metrics import parse_metric, split_metric
 from bodydyn.workflows.questions import ask
-from bodydyn_ros.msg import Ellipsoid, Polytope
+from bodydyn_ros.msg import Ellipsoid, IdentifiedParameters, Polytope
 from bodydyn_ros.srv import QueryCapacity
 
 
 class _Setup:
     """A model, with the settings checked against it."""
 
-    def __init__(self, mechanism: Mechanism, settings: Settings) -> None:
-        self.evaluator = Evaluator(mechanism, settings.options())
+    def __init__(
+        self, mechanism: Mechanism, settings: Settings, doubt: InertialDoubt | None
+    ) -> None:
+        self.evaluator = Evaluator(mechanism, settings.options(), doubt)
         parsed = (parse_metric(text, mechanism, settings.link) for text in settings.metrics)
-        self.metrics = list(dict.fromkeys(parsed))
+        self.metrics = [own for own in dict.fromkeys(parsed) if doubt or own.name != "force_inner"]
         self.body_drawing = BodyDrawing(mechanism)
 
 
@@ -45,6 +49,7 @@ class Capacity(BodyNode[Settings]):
         capacity.warm_up()
         self._latest, self._drawn_count = LatestJoints(), 0
         self._identified: Robot | None = None
+        self._numbers = IdentifiedParameters()
         self._mechanism: Mechanism | None = None
         self._setup: _Setup | None = None
         self._unready = self.no_body
@@ -61,6 +66,7 @@ class Capacity(BodyNode[Settings]):
             self._switch(load_muscle_model(self.settings.muscle_model, base))
         else:
             self.listen_latched(String, "identified_description", self._on_identified)
+            self.listen_latched(IdentifiedParameters, "identified_parameters", self._on_numbers)
             self.find_body()
         self.serve(QueryCapacity, "~/query", self._on_query)
 
@@ -69,7 +75,7 @@ class Capacity(BodyNode[Settings]):
 
     def adopt(self, settings: Settings) -> None:
         if self._mechanism is not None:
-            self._setup = _Setup(self._mechanism, settings)
+            self._setup = _Setup(self._mechanism, settings, self._doubt())
         self.settings = settings
         self._restyle()
 
@@ -98,11 +104,29 @@ class Capacity(BodyNode[Settings]):
         finally:
             self.on_body()
 
+    def _on_numbers(self, numbers: IdentifiedParameters) -> None:
+        self._numbers = numbers
+        if self._setup is not None:
+            self.adopt(self.settings)
+
+    def _doubt(self) -> InertialDoubt | None:
+        """The two topics arrive apart, and a covariance counts only beside its own model."""
+        if not isinstance(robot := self._mechanism, Robot) or robot is not self._identified:
+            return None
+        body, numbers = robot.body, self._numbers
+        stated, size = body.link_parameters, 10 * len(numbers.links)
+        values = np.ravel([stated.get(link, np.zeros(10)) for link in numbers.links])
+        if not size or (len(numbers.parameters), len(numbers.covariance)) != (size, size**2):
+            return None
+        if not np.allclose(values, numbers.parameters, rtol=1e-5, atol=1e-7):
+            return None
+        return InertialDoubt(body, numbers.links, np.reshape(numbers.covariance, (size, size)))
+
     def _switch(self, mechanism: Mechanism | None) -> None:
         self._mechanism, self._setup, self._unready = mechanism, None, self.no_body
         if mechanism is not None:
             try:
-                self._setup = _Setup(mechanism, self.settings)
+                self._setup = _Setup(mechanism, self.settings, self._doubt())
             except BodydynError as error:
                 self._unready = str(error)
                 self.get_logger().warning(self._unready)
@@ -164,6 +188,9 @@ class Capacity(BodyNode[Settings]):
         if self._setup is None:
             raise InsufficientDataError(self._unready)
         evaluator = self._setup.evaluator
+        if request.probability:
+            options = replace(self.settings.options(), probability=request.probability)
+            evaluator = Evaluator(evaluator.mechanism, options, evaluator.doubt)
         metric = parse_metric(request.metric, evaluator.mechanism, self.settings.link)
         dimension, *others = {len(request.direction), len(request.point)} - {0} or {3}
         if others or dimension not in (3, 6):

@@ -44,6 +44,9 @@ class Settings(BodySettings):
         of=float,
     )
     tolerance: float = parameter(0.0, "A share of the set's size; 0 is exact.", (0, 0.5), live=True)
+    probability: float = parameter(
+        Options.probability, "That force_inner is inside the true set.", (0.5, 0.999), live=True
+    )
     rate: float = parameter(30.0, "The most updates a second.", (0.5, 1000))
     bar_length: float = parameter(0.2, "Of the scale bars, m.", (0.001, 100), live=True)
     scales: tuple[str, ...] = parameter(
@@ -75,4 +78,5 @@ class Settings(BodySettings):
             self.horizon,
             self.half_spaces,
             self.tolerance,
+            self.probability,
         )

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.capacity import Ellipsoid, Limit, Polytope, human, robot
+from bodydyn.capacity import Ellipsoid, Limit, Polytope, human, inner_force_polytope, robot
 from bodydyn.errors import InputError, listing, unknown
+from bodydyn.model.doubt import InertialDoubt
 from bodydyn.model.dynamics import Dynamics, LinkState, Mechanism, MuscleState
 from bodydyn.workflows.metrics import TWO_ARMS, Metric
 
@@ -26,6 +27,8 @@ class Options:
     half_spaces: Sequence[float] = ()
     """Four numbers each, n and d: the reachable space keeps to n . x <= d in the fixed frame."""
     tolerance: float = 0.0
+    probability: float = 0.95
+    """With which force_inner lies inside the true force polytope."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +53,10 @@ class Result:
 
 
 class Evaluator:
-    def __init__(self, mechanism: Mechanism, options: Options) -> None:
-        self.mechanism, self._options = mechanism, options
+    def __init__(
+        self, mechanism: Mechanism, options: Options, doubt: InertialDoubt | None = None
+    ) -> None:
+        self.mechanism, self._options, self.doubt = mechanism, options, doubt
         joints = mechanism.joints
         self._limits = mechanism.limits.overridden(joints, **options.limits)
         for joint in options.active_joints:
@@ -163,6 +168,16 @@ class Evaluator:
                 )
             case "force":
                 return robot.force_polytope(J, -tau, tau, bias, tolerance=tolerance)
+            case "force_inner":
+                if self.doubt is None or bias is None:
+                    raise InputError(
+                        "force_inner needs the bias, and the covariance that the bsip node "
+                        "publishes once it has identified the body."
+                    )
+                spread = self.doubt.of_bias(q, dq)[np.ix_(used, used)]
+                return inner_force_polytope(
+                    J, -tau, tau, bias, spread, options.probability, tolerance=tolerance
+                )
             case "acceleration_ellipsoid":
                 return robot.acceleration_ellipsoid(J, M, tau)
             case "force_ellipsoid":

@@ -9,6 +9,7 @@ UNITS = {
     "velocity": "m/s",
     "acceleration": "m/s²",
     "force": "N",
+    "force_inner": "N",
     "reachable": "m",
     "force_sum": "N",
     "force_intersection": "N",
@@ -55,6 +56,7 @@ def parse_metric(text: str, mechanism: Mechanism, default_link: str = "") -> Met
     for link in metric.links:
         if link not in mechanism.links:
             raise unknown("link", link, mechanism.links)
-    if name == "reachable" and mechanism.muscles:
-        raise InputError("The reachable space is for robots; choose another metric for muscles.")
+    if name in ("reachable", "force_inner") and mechanism.muscles:
+        what = "The reachable space" if name == "reachable" else name
+        raise InputError(f"{what} is for robots; choose another metric for muscles.")
     return metric

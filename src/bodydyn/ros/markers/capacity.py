@@ -23,7 +23,8 @@ class CapacityDrawing:
     def draw(self, canvas: Canvas, results: Sequence[Result]) -> None:
         for row, result in enumerate(results):
             metric, shape = result.metric, result.shape
-            amount = self._given.get(metric.name) or self._chosen.get(metric.unit)
+            scaled_as = metric.name.removesuffix("_inner")
+            amount = self._given.get(scaled_as) or self._chosen.get(metric.unit)
             if amount is None and (amount := typical_size(shape)):
                 self._chosen[metric.unit] = amount
             if amount is None or shape.status == "empty":

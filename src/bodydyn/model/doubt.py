@@ -1,0 +1,27 @@
+"""From the covariance of a robot's inertial parameters to that of its bias torque."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pinocchio as pin
+
+from bodydyn.arrays import Array, finite
+from bodydyn.model.body import Body
+
+
+class InertialDoubt:
+    def __init__(self, body: Body, links: Sequence[str], covariance: Array) -> None:
+        """`covariance` is of the ten parameters of each of `links`, in its own frame."""
+        self._body, self._data = body, body.model.createData()
+        self._frames = [body.frame_id(link) for link in links]
+        self._covariance = finite("covariance", covariance, (10 * len(links),) * 2)
+
+    def of_bias(self, positions: Array, velocities: Array) -> Array:
+        """(joints, joints). The torque of gravity and motion is linear in the parameters."""
+        body, model, data = self._body, self._body.model, self._data
+        q = body.configuration(positions)
+        pin.rnea(model, data, q, body.coupling @ velocities, np.zeros(model.nv))
+        wrenches = [pin.frameBodyRegressor(model, data, frame).copy() for frame in self._frames]
+        jacobians = (pin.computeFrameJacobian(model, data, q, frame) for frame in self._frames)
+        slopes = body.coupling.T @ np.hstack([J.T @ own for J, own in zip(jacobians, wrenches)])
+        return slopes @ self._covariance @ slopes.T
