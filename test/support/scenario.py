@@ -5,7 +5,10 @@ from std_srvs.srv import Trigger
 
 from bodydyn.ros.demo import results
 from bodydyn.ros.demo.scenario import run_scenario
-from bodydyn_ros.srv import Identify, Recalibrate
+from bodydyn_ros.msg import Polytope
+from bodydyn_ros.srv import Identify, QueryCapacity, Recalibrate
+
+UP = [0.0, 0.0, 1.0]
 
 
 def check_lab(client):
@@ -22,8 +25,8 @@ def check_lab(client):
         assert advice in early.message
 
     outcome = run_scenario(client)
-    assert results.cop_error(outcome.before) > 0.005
-    assert results.cop_error(outcome.after) < 0.0015
+    assert outcome.before.error > 0.005
+    assert outcome.after.error < 0.0015
     assert abs(outcome.identification.payload_mass - outcome.true_payload) < 0.05
     assert not outcome.identification.payload_includes_link
     assert len(results.angle_errors(outcome)) > 2000
@@ -35,6 +38,15 @@ def check_lab(client):
         assert abs(capability.lift - results.true_lift(outcome, capability)) < 1.0
     drop = max(empty.polytope.vertices[2::3]) - max(loaded.polytope.vertices[2::3])
     np.testing.assert_allclose(drop, 9.81 * outcome.true_payload, rtol=0.1)
+
+    sure, surer = (
+        client.call(
+            QueryCapacity, "capacity/query", metric="force_inner", direction=UP, probability=p
+        ).reach
+        for p in (0.0, 0.999)
+    )
+    assert loaded.lift - 1 < surer < sure < loaded.lift
+    assert client.first(Polytope, "capacity/force_inner").volume < loaded.polytope.volume
 
     alone = client.call(Identify, "bsip/identify", recordings=["loaded"], signals="wrench")
     assert (alone.payload_link, alone.payload_includes_link) == ("hand", True)

@@ -15,6 +15,7 @@ from bodydyn.plate import centre_of_pressure
 from bodydyn.ros import convert
 from bodydyn.ros.demo.client import Client
 from bodydyn.signals.series import Series
+from bodydyn.workflows.demo.plan import CHECKS, MOTION_SECONDS, SITE_SECONDS, SITES, PlateCheck
 from bodydyn_ros.msg import Polytope
 from bodydyn_ros.srv import (
     Identify,
@@ -26,25 +27,7 @@ from bodydyn_ros.srv import (
     StartRecording,
 )
 
-# x, y and the angle at which the cell happens to stand
-SITES = (
-    (0, 0, 0.3),
-    (0.22, 0.14, -0.2),
-    (-0.22, 0.14, 2.0),
-    (-0.22, -0.14, 0.9),
-    (0.22, -0.14, -2.6),
-)
-CHECKS = ((0.15, -0.07, 0), (-0.2, 0.03, 0), (0.08, 0.13, 0), (-0.1, -0.12, 0))
-MOTION_SECONDS = 12.0
 STEPS = 8 + len(SITES)
-
-
-@dataclass(frozen=True)
-class PlateCheck:
-    """Centres of pressure, at places that are not among the sites."""
-
-    measured: Array
-    true: Array
 
 
 @dataclass(frozen=True)
@@ -86,7 +69,10 @@ def run_scenario(client: Client, announce: Callable[[str], None] = lambda step: 
     for number, site in enumerate(SITES, 1):
         announce(f"Recording site {number} of {len(SITES)}")
         client.call(
-            RecordSite, "force_plate/record_site", position=_place(client, site), duration=2.5
+            RecordSite,
+            "force_plate/record_site",
+            position=_place(client, site),
+            duration=SITE_SECONDS,
         )
     announce("Recalibrating, and measuring the error again")
     recalibration = client.call(Recalibrate, "force_plate/recalibrate")

@@ -1,0 +1,53 @@
+"""The sections that both demos' reports have."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bodydyn.report import figures
+from bodydyn.report.page import Section
+from bodydyn.report.polytopes import Solid, polytope_views
+from bodydyn.signals.series import Series
+from bodydyn.sim.scene import PLATE_SIZE
+from bodydyn.workflows.demo.plan import SITES, PlateCheck
+
+
+def plate_section(before: PlateCheck, after: PlateCheck, held_out_error: float) -> Section:
+    checks = {
+        f"{name}: {1e3 * check.error:.1f} mm RMS": (check.true, check.measured)
+        for name, check in (("Before", before), ("After", after))
+    }
+    text = (
+        f"The load cell was recorded at {len(SITES)} sites, and the error measured elsewhere. "
+        "The calibration's own figure, which predicts each site from the rest and so reaches "
+        f"beyond them, is {1e3 * held_out_error:.1f} mm."
+    )
+    return Section("Force plate", text, figure=figures.cop_map(PLATE_SIZE, np.array(SITES), checks))
+
+
+def imu_section(joints: Sequence[str], angles: Series, errors: Series) -> Section:
+    panels = {
+        label: Series(own.times, np.degrees(own.values))
+        for label, own in (("angle (°)", angles), ("error (°)", errors))
+    }
+    text = (
+        "Seven joints from three IMUs. The first axis is vertical, so it is known only from its "
+        "start, and drifts."
+    )
+    return Section("Joint angles from IMUs", text, figure=figures.traces(panels, joints))
+
+
+def force_section(shapes: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> Section:
+    """From the vertices and faces of three polytopes, by name."""
+    solids = [
+        Solid(name, np.reshape(vertices, (-1, 3)), np.reshape(faces, (-1, 3)), colour)
+        for (name, (vertices, faces)), colour in zip(shapes.items(), ("0.5", "C0", "C1"))
+    ]
+    text = (
+        "The forces that the tool can exert at the rest pose. The payload's weight shifts the "
+        "whole set down."
+    )
+    return Section(
+        "Force polytope", text, figure=polytope_views(solids, [f"F{a} (N)" for a in "xyz"])
+    )

@@ -1,0 +1,29 @@
+"""What both demos do in the robot scene, on nodes or without."""
+
+from dataclasses import dataclass
+
+from bodydyn.arrays import Array, rms_length
+
+# x, y and the angle at which the cell happens to stand
+SITES = (
+    (0, 0, 0.3),
+    (0.22, 0.14, -0.2),
+    (-0.22, 0.14, 2.0),
+    (-0.22, -0.14, 0.9),
+    (0.22, -0.14, -2.6),
+)
+CHECKS = ((0.15, -0.07, 0), (-0.2, 0.03, 0), (0.08, 0.13, 0), (-0.1, -0.12, 0))
+MOTION_SECONDS = 12.0
+SITE_SECONDS = 2.5
+
+
+@dataclass(frozen=True)
+class PlateCheck:
+    """Centres of pressure, at places that are not among the sites."""
+
+    measured: Array
+    true: Array
+
+    @property
+    def error(self) -> float:
+        return rms_length(self.measured - self.true)

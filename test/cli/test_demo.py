@@ -1,0 +1,15 @@
+from support.command import summary
+
+
+def test_the_whole_chain_without_ros(tmp_path):
+    found = summary("demo", "--seed", 5, "--report", tmp_path / "demo.html")
+    raw, recalibrated, imus, _ = found["identified"].values()
+    assert (
+        found["cop_error"]["recalibrated_plate"] < 0.0015 < 0.005 < found["cop_error"]["raw_plate"]
+    )
+    assert recalibrated["torque_error"] < 0.2 * raw["torque_error"]
+    assert abs(imus["payload"] - found["true_payload"]) < 0.1
+    assert found["angle_error"] < 0.02
+    lift = found["lift"]
+    assert lift["truth"] - 1 < lift["inner"] < lift["identified"] < lift["truth"] + 1
+    assert (tmp_path / "demo.html").read_text().count("<img") == 3
