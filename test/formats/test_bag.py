@@ -3,11 +3,15 @@ import pytest
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from bodydyn import BodydynError
+from bodydyn import BodydynError, bsip
 from bodydyn.formats import Facts, read_recording
+from bodydyn.model import Body
+from bodydyn.sim import RobotScene
+from support.command import run
 from support.data import needs
 
 WRENCH = "geometry_msgs/msg/WrenchStamped"
+STATE = "sensor_msgs/msg/JointState"
 TOPICS = ("/left/wrench_raw", "/left/wrench", "/right/wrench_raw", "/load_cell")
 
 
@@ -43,3 +47,51 @@ def test_chosen_topics(bag):
         read_recording(bag, Facts(topics=("/left",)))
     with pytest.raises(BodydynError, match="not a readable ROS 2 bag"):
         read_recording(bag.parent)
+
+
+def test_identification_and_capacity_from_a_bag_are_those_from_its_signals(tmp_path, monkeypatch):
+    needs("rclpy")
+    from rclpy.serialization import serialize_message
+
+    from bodydyn.ros import convert
+
+    monkeypatch.chdir(tmp_path)
+    scene, types = RobotScene(plate_rate=100), get_typestore(Stores.ROS2_JAZZY)
+    (tmp_path / "arm.urdf").write_text(scene.urdf)
+    scene.play_motion(6.0)
+    signals, joints = scene.advance(6.0), scene.joints
+    streams = (
+        ("/wrench", WRENCH, "plate", lambda t, v: convert.wrench_message(t, "plate", v)),
+        ("/wrench_raw", WRENCH, "plate", lambda t, v: convert.wrench_message(t, "plate", 2 * v)),
+        (
+            "/joint_states",
+            STATE,
+            "encoders",
+            lambda t, v: convert.joint_message(t, joints, position=v),
+        ),
+        (
+            "/joint_states",
+            STATE,
+            "torques",
+            lambda t, v: convert.joint_message(t, joints[::-1], effort=v[::-1]),
+        ),
+    )
+    with Writer(tmp_path / "bag", version=9) as writer:
+        links = {
+            t: writer.add_connection(t, k, typestore=types) for t, k in {s[:2] for s in streams}
+        }
+        for topic, _, name, message in streams:
+            for time, values in zip(signals[name].times + 100, signals[name].values):
+                writer.write(
+                    links[topic], int(1e9 * time), serialize_message(message(time, values))
+                )
+
+    run("identify", "arm.urdf", "--fit", "bag", "-o", "found.urdf")
+    recording = bsip.Recording(signals["encoders"], signals["torques"], signals["plate"])
+    found = Body((tmp_path / "found.urdf").read_text()).link_parameters
+    expected = bsip.identify(Body(scene.urdf), [recording])
+    np.testing.assert_allclose(
+        [found[link] for link in expected.links], expected.parameters, atol=1e-4
+    )
+    run("capacity", "arm.urdf", "--metric", "force", "--recording", "bag", "-o", "out.csv")
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 1 + len(signals["encoders"])

@@ -25,7 +25,11 @@ AXES = ("x", "y", "z", "rx", "ry", "rz")
 )  # fmt: skip
 @by_joint_option("--pose", "pose", "A joint's position, rad or m. Others are at zero.")
 @by_joint_option("--moving", "moving", "A joint's present velocity.")
-@click.option("--recording", type=FILE, help="Follow the joints of a plain CSV instead of a pose.")
+@click.option(
+    "--recording",
+    type=click.Path(path_type=Path),
+    help="Follow the joints of a plain CSV or a bag instead of a pose.",
+)
 @click.option("--axes", default="x,y,z", help="The task space, from x, y, z, rx, ry, rz.")
 @click.option("--direction", metavar="X,Y,Z", help="Find the most along this direction.")
 @click.option("--point", metavar="X,Y,Z", help="Find whether this is feasible, and by what margin.")

@@ -1,11 +1,14 @@
 """The messages of a ROS 2 bag, read without ROS."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from bodydyn.errors import BodydynError, InputError
+from bodydyn.signals.series import Buffer, Series
+
+WRENCH = "geometry_msgs/msg/WrenchStamped"
 
 
 def is_bag(path: Path) -> bool:
@@ -20,6 +23,12 @@ class Bag:
         return sorted(
             {c.topic for c in self._reader.connections if c.msgtype == kind and c.msgcount}
         )
+
+    def chosen(self, kind: str, given: Sequence[str], *usual: str) -> list[str]:
+        """Those `given` of this kind, or else all with the first `usual` name that any has."""
+        present = self.topics(kind)
+        named = ([own for own in present if own.rpartition("/")[2] == name] for name in usual)
+        return [own for own in given if own in present] or next(filter(None, named), [])
 
     def messages(self, topics: list[str]) -> Iterator[tuple[str, float, Any]]:
         """Each with its topic and the time of its stamp."""
@@ -51,3 +60,14 @@ def opened(path: Path) -> Iterator[Bag]:
         raise
     except Exception as error:  # the library fails in whatever way the bytes make it
         raise InputError(f"'{path}' is not a readable ROS 2 bag ({error}).") from error
+
+
+def wrenches(path: Path, bag: Bag, topics: list[str]) -> dict[str, Series]:
+    buffers = {topic: Buffer(6) for topic in topics}
+    for topic, time, message in bag.messages(topics):
+        force, torque = message.wrench.force, message.wrench.torque
+        buffers[topic].append(time, (force.x, force.y, force.z, torque.x, torque.y, torque.z))
+    for topic, buffer in buffers.items():
+        if len(buffer) < 2:
+            raise InputError(f"The stamps on {topic} in '{path}' do not advance.")
+    return {topic: buffer.series() for topic, buffer in buffers.items()}

@@ -7,9 +7,11 @@ from pathlib import Path
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError
 from bodydyn.formats import c3d
+from bodydyn.formats.bag_file import is_bag
 from bodydyn.formats.c3d_file import C3DFile
 from bodydyn.formats.exports import read_export
 from bodydyn.formats.facts import Facts
+from bodydyn.formats.motion_bag import read_motion_bag
 from bodydyn.formats.npz import read_npz
 from bodydyn.formats.opensim_motion import read_coordinates
 from bodydyn.formats.reading import read_recording
@@ -28,6 +30,8 @@ def read_markers(path: Path) -> dict[str, Series]:
 def read_motion(path: Path, joints: Sequence[str], sliding: Array, facts: Facts) -> SensorRecording:
     """Joints or markers, with any plates that the same file has."""
     suffix = path.suffix.lower()
+    if is_bag(path):
+        return read_motion_bag(path, facts.topics).spelled_as(joints, ())
     if suffix == ".npz":
         return read_npz(path, joints)
     if suffix == ".trc":

@@ -25,6 +25,10 @@ def save(
         **content,
     }
     text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    replace_keeping_previous(path, text)
+
+
+def replace_keeping_previous(path: Path, text: str) -> None:
     if path.is_file():
         write_whole(previous(path), read_bytes(path, MOST_BYTES))
     write_whole(path, text.encode())

@@ -12,7 +12,9 @@ from bodydyn.arrays import Array, finite
 from bodydyn.capacity import Ellipsoid
 from bodydyn.errors import InputError, listing
 from bodydyn.formats import read_recording
+from bodydyn.formats.bag_file import is_bag
 from bodydyn.formats.files import read_text
+from bodydyn.formats.motion_bag import read_motion_bag
 from bodydyn.model.body import Body, by_joint
 from bodydyn.model.dynamics import Mechanism, Robot
 from bodydyn.model.muscles import is_muscle_model, load_muscle_model
@@ -155,7 +157,7 @@ def _range(times: Array, values: Array) -> dict[str, Any]:
 def _joint_motion(brief: Brief, path: Path) -> tuple[Series, Array]:
     """The rows that have every position needed. Joints that move no link in question are at 0."""
     joints = brief.evaluator.mechanism.joints
-    recording = read_recording(path).spelled_as(joints, [])
+    recording = (read_motion_bag if is_bag(path) else read_recording)(path).spelled_as(joints, [])
     signals, needed = recording.joint_signals, brief.evaluator.needed(brief.metrics)
     named = recording.joints if "position" in signals else []
     if absent := [f"{joint}_position" for joint in needed if joint not in named]:
