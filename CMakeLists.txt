@@ -16,7 +16,7 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
 
 ament_python_install_package(bodydyn PACKAGE_DIR src/bodydyn)
 
-foreach(executable force_plate bsip imu_chain capacity simulator replay demo)
+foreach(executable force_plate bsip imu_chain mocap capacity simulator replay demo)
   configure_file(cmake/executable.py.in "executables/${executable}" @ONLY
     FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
                      GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

@@ -7,11 +7,14 @@ from bodydyn.ros.launching import common_arguments, given, motion_argument, node
 
 
 def nodes(context: LaunchContext) -> list[Action]:
-    with_body = ["bsip", "capacity"] + ["imu_chain"] * (given(context, "motion") == "imu")
+    motion, urdf = given(context, "motion"), given(context, "urdf")
+    others = ["capacity"] + ["imu_chain"] * (motion == "imu") + ["mocap"] * (motion == "mocap")
+    floating = {"floating_base": True} if motion == "mocap" else {}
     plates = given(context, "plates").replace(",", " ").split() or [""]
     return [
         *(node(context, "force_plate", name, frame_id=name and f"{name}_plate") for name in plates),
-        *(node(context, executable, urdf=given(context, "urdf")) for executable in with_body),
+        node(context, "bsip", urdf=urdf, **floating),
+        *(node(context, executable, urdf=urdf) for executable in others),
         rviz(context),
     ]
 
@@ -27,7 +30,7 @@ def generate_launch_description() -> LaunchDescription:
         [
             urdf,
             plates,
-            motion_argument(),
+            motion_argument("mocap"),
             *common_arguments("lab.yaml"),
             OpaqueFunction(function=nodes),
         ]

@@ -28,7 +28,7 @@ def test_the_reference_lists_every_parameter():
     needs("rclpy")
     page = reference.PAGE.read_text("utf-8")
     assert page == reference.refreshed(page), reference.__doc__
-    assert page.count("| `fixed_frame` |") == 4
+    assert page.count("| `fixed_frame` |") == 5
 
 
 def test_the_robotics_toolbox_example():

@@ -42,6 +42,13 @@ def plain_label(label: str) -> str:
     return "".join(filter(str.isalnum, label.rpartition(":")[2])).casefold()
 
 
+def links_by_label(body: Body) -> dict[str, str]:
+    own = {plain_label(link[len(PREFIX) :]): link for link in body.links if link.startswith(PREFIX)}
+    if not own:
+        raise InputError("The model has no markers. Make it by `bodydyn human make --static`.")
+    return own
+
+
 class MarkerFit:
     """Gauss-Newton on many frames at once. A state is positions and (frames, 4, 4) root poses."""
 
@@ -114,9 +121,7 @@ class MarkerFit:
 
 def track(body: Body, markers: Mapping[str, Series]) -> Tracking:
     """The markers share their times. Those that the model lacks are ignored."""
-    own = {plain_label(link[len(PREFIX) :]): link for link in body.links if link.startswith(PREFIX)}
-    if not own:
-        raise InputError("The model has no markers. Make it by `bodydyn human make --static`.")
+    own = links_by_label(body)
     labels = [
         label
         for label, series in markers.items()

@@ -37,9 +37,9 @@ class BodyNode(LabNode[Settings]):
     def find_body(self) -> None:
         """Call once the node is ready for `on_body`."""
         if self.settings.urdf:
-            self._take(String(data=read_text(Path(self.settings.urdf))))
+            self.take(String(data=read_text(Path(self.settings.urdf))))
         else:
-            self.listen_latched(String, "robot_description", self._take)
+            self.listen_latched(String, "robot_description", self.take)
 
     def on_body(self) -> None:
         """`body` has changed, to None if the new URDF is unusable."""
@@ -52,7 +52,7 @@ class BodyNode(LabNode[Settings]):
     def build(self, urdf: str) -> Body:
         return Body(urdf, from_xyz_rpy(self.settings.base_pose))
 
-    def _take(self, description: String) -> None:
+    def take(self, description: String) -> None:
         if self.body is not None and description.data == self.body.urdf:
             return
         self.body = None

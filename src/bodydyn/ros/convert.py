@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, PoseStamped, WrenchStamped
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, WrenchStamped
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Header
 
 from bodydyn.arrays import Array, shaped
 from bodydyn.errors import InputError, listing
+from bodydyn.model.pose import to_xyz_quaternion
 from bodydyn.signals.series import Series
 
 
@@ -46,6 +47,11 @@ def point(values: Iterable[float]) -> Point:
     made = Point()
     set_xyz(made, values)
     return made
+
+
+def pose(matrix: Array) -> Pose:
+    values = to_xyz_quaternion(matrix[None])[0].tolist()
+    return Pose(position=point(values[:3]), orientation=Quaternion(**dict(zip("xyzw", values[3:]))))
 
 
 def wrench_values(message: WrenchStamped) -> tuple[float, ...]:

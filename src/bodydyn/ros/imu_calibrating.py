@@ -2,13 +2,12 @@
 
 from functools import partial
 
-from geometry_msgs.msg import Pose, Vector3
+from geometry_msgs.msg import Vector3
 
 from bodydyn import imu
 from bodydyn.errors import BodydynError, InputError, InsufficientDataError
 from bodydyn.formats.imu_calibration import load_mountings, save_mountings
 from bodydyn.model.body import by_joint
-from bodydyn.model.pose import to_xyz_quaternion
 from bodydyn.ros import convert, urls
 from bodydyn.ros.body_node import BodyNode
 from bodydyn.ros.imu_chain_settings import Settings
@@ -90,14 +89,10 @@ class Calibrating:
 
 def _fill(response: CalibrateImus.Response, found: imu.Calibration) -> None:
     for link, own in found.mountings.items():
-        pose, bias, values = Pose(), Vector3(), to_xyz_quaternion(own.pose[None])[0]
-        convert.set_xyz(pose.position, values[:3])
-        convert.set_xyz(pose.orientation, values[3:6])
-        pose.orientation.w = float(values[6])
-        convert.set_xyz(bias, own.bias[3:])
+        convert.set_xyz(bias := Vector3(), own.bias[3:])
         position_sigma, rotation_sigma = largest_sigmas(own)
         response.link.append(link)
-        response.mounting.append(pose)
+        response.mounting.append(convert.pose(own.pose))
         response.position_sigma.append(position_sigma)
         response.rotation_sigma.append(rotation_sigma)
         response.gyro_bias.append(bias)

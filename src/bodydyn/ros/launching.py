@@ -24,11 +24,11 @@ def common_arguments(parameter_file: str) -> list[DeclareLaunchArgument]:
     ]
 
 
-def motion_argument(default: str = "encoders") -> DeclareLaunchArgument:
+def motion_argument(*more: str) -> DeclareLaunchArgument:
     return DeclareLaunchArgument(
         "motion",
-        default_value=default,
-        choices=["encoders", "imu"],
+        default_value="encoders",
+        choices=["encoders", "imu", *more],
         description="Where joint motion comes from",
     )
 
