@@ -89,6 +89,17 @@ def test_a_gap_restarts_the_filter():
     assert last[0].time == series.times[199]
 
 
+@pytest.mark.parametrize(("links", "span"), [(IMU_LINKS, (1, 1.6)), (IMU_LINKS[1:], (-1, 1))])
+def test_an_absence_at_rest_does_not_flip_the_arm_to_a_posture_that_reads_the_same(links, span):
+    scene, body, signals = recorded(31, rest=8.0)
+    signals = {
+        link: s.where((s.times < span[0]) | (s.times > span[1]) | (link not in links))
+        for link, s in signals.items()
+    }
+    estimates = imu.reconstruct(body, signals, dict(zip(body.joints, HOME)))
+    assert np.degrees(np.abs(errors(scene, estimates, 2.0)[0])).max() < 10
+
+
 def test_refusals():
     _, body, _ = recorded(31)
     tracker = imu.Tracker(body, ["imu_hand"])

@@ -12,8 +12,8 @@ from bodydyn.imu.start import levelled
 
 LOST = 0.4  # rad: a filter is not trusted to find its way from further off
 TRIES, MOST_RIVALS = 12, 6
-# Twice the log of the odds. Errors are less independent than the filter takes them, and the right
-# rival pays for having started far from the truth.
+# Squared standard deviations. Errors are less independent than the filter takes them, and the
+# right rival pays for having started far from the truth.
 OUTRUN = 300.0
 
 
@@ -76,12 +76,12 @@ def spawn(
 
 def survivors(chain: Chain, rivals: list[Hypothesis]) -> list[Hypothesis]:
     """Without those that fit worse or have met another. The first stays first while it lasts."""
-    fitting = [rival for rival in rivals if rival.consistent] or rivals[:1]
-    best = min(rival.belief.misfit[1] for rival in fitting)
+    fitting = [rival for rival in rivals if rival.consistent] or rivals
+    best = min(np.nan_to_num(rival.belief.misfit[1], nan=np.inf) for rival in fitting)
     kept: list[Hypothesis] = []
     for rival in fitting:
         joints, near = rival.belief.mean[chain.joints], 2 * sigmas_of(chain, rival.belief) + 0.02
         met = any((apart(chain, joints, k.belief.mean[chain.joints]) < near).all() for k in kept)
         if not (met or rival.belief.misfit[1] > best + OUTRUN):
             kept.append(rival)
-    return kept
+    return kept or rivals[:1]

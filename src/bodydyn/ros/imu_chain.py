@@ -74,7 +74,7 @@ class ImuChain(BodyNode[Settings]):
 
     def _follow(self) -> None:
         deadline = monotonic() + LONGEST_TURN
-        if self.body is None:
+        if self.body is None or not self._inbox.links:
             self._inbox.restart([])
             return
         for time, _, link, values in self._inbox.taken():

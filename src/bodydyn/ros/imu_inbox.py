@@ -83,13 +83,11 @@ class Inbox:
             raise InputError(f"The stamps on {topic} repeat or go back, and those are left out.")
         self._newest[topic] = link, time
         reading = convert.xyz(message.linear_acceleration) + convert.xyz(message.angular_velocity)
-        if self.links:
-            self._put(time, link, reading)
+        self._put(time, link, reading)
 
     def _on_joints(self, message: JointState) -> None:
         convert.check_lengths(message)
-        if self.links:
-            self._put(convert.seconds(message), "", dict(zip(message.name, message.position)))
+        self._put(convert.seconds(message), "", dict(zip(message.name, message.position)))
 
     def _put(self, time: float, link: str, values: Any) -> None:
         if len(self._waiting) > MOST_WAITING:

@@ -77,7 +77,7 @@ def advance(
         innovation = residual[:rows] - jacobian[:rows] @ (mean - point)
         whitening, gain = _correct(belief, jacobian[:rows], variances, innovation)
         innovation = whitening @ innovation
-        fit = check_fit(model, belief, jacobian, whitening, innovation, late)
+        fit = check_fit(model, belief, jacobian, innovation, late)
         trace.misfits[step, 0], trace.misfits[step, 1] = fit
         check_sight(model, belief, jacobian, encoders, late, trace.blindness[step])
         put(trace.means, step, 0, mean.reshape(1, -1), 1.0)

@@ -78,7 +78,7 @@ class Belief(NamedTuple):
     information: Array
     """The same, squared and summed over the last seconds."""
     misfit: Array
-    """The recent mean of the whitened squared innovation, and the summed cost."""
+    """The recent mean of the whitened squared innovation, and its sum."""
 
 
 class Samples(NamedTuple):

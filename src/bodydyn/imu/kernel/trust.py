@@ -18,7 +18,7 @@ LASTING_FORCE, LASTING_TURN = 0.03, 0.003  # m/s² √s and rad/s √s: errors t
 
 @compiled
 def check_fit(
-    model: Model, belief: Belief, jacobian: Array, whitening: Array, innovation: Array, late: float
+    model: Model, belief: Belief, jacobian: Array, innovation: Array, late: float
 ) -> tuple[float, float]:
     """The recent misfit, at most about 1 for a fit, and the largest error over its usual size."""
     squared, spare = innovation @ innovation, len(innovation) - (model.last_rates - model.rates)
@@ -28,9 +28,8 @@ def check_fit(
         heard, spare = heard or present, spare - 6 * (not present)
     misfit = min(squared / max(spare, 1), LARGEST_MISFIT)
     belief.misfit[0] += heard * min(1.0, late / MISFIT_MEMORY) * (misfit - belief.misfit[0])
+    # Not the likelihood: its determinant favours whichever posture is first taken to be at rest.
     belief.misfit[1] += squared
-    for i in range(len(innovation)):
-        belief.misfit[1] -= 2 * np.log(whitening[i, i])
     strain = 0.0
     for i in range(model.sensors, len(model.usual)):
         if model.usual[i]:
