@@ -9,11 +9,15 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
+from bodydyn import bsip
+from bodydyn.formats import read_model
 from bodydyn.model import Body
 from bodydyn.model.pose import from_xyz_rpy, inverse, wrench_map
 from bodydyn.ros import convert
+from bodydyn.ros.demo.processes import running
 from bodydyn.ros.node import LATCHED
 from bodydyn.sim.arm import HOME
+from bodydyn.workflows.bsip.trials import Rig, read_trial
 from bodydyn_ros.action import DesignExcitation
 from bodydyn_ros.msg import IdentifiedParameters, PlateCalibration, Polytope
 from bodydyn_ros.srv import Identify, PlayMotion, QueryCapacity, StartRecording
@@ -89,6 +93,29 @@ def test_the_plates_uncertainty_reaches_the_inner_polytope(client, start):
         )
         volumes.append(inner.volume / whole.volume)
     assert 1 - volumes[1] > 1.5 * (1 - volumes[0]) > 0
+
+
+def test_a_crash_loses_under_a_second_of_a_recording(client, start, tmp_path):
+    start("simulator")
+    with running("bsip", ["-p", "wrench_topics:=[wrench_raw]"], tmp_path / "bsip.log") as node:
+        client.wait_until(
+            lambda: client.ask(StartRecording, "bsip/start_recording", name="../a b").success,
+            "a start",
+        )
+        client.call(PlayMotion, "simulator/play_motion", duration=6.0)
+        killed = convert.seconds(client.first(JointState, "joint_states"))
+        node.kill()
+    (folder,) = tmp_path.glob("bodydyn_ros/bsip.recordings/*/001__a_b")
+    files = [folder / f"{name}.csv" for name in ("positions", "efforts", "plate_1")]
+    for file in files:
+        times = np.genfromtxt(file, delimiter=",", names=True)["t"]
+        assert times[-1] > killed - 1
+        assert np.diff(times).max() < 0.1
+    (tmp_path / "arm.urdf").write_text(client.first(String, "robot_description", latched=True).data)
+    recording, _ = read_trial(",".join(map(str, files)), read_model(tmp_path / "arm.urdf"), Rig())
+    found = bsip.identify(read_model(tmp_path / "arm.urdf"), [recording], signals="torque")
+    assert found.held_out_error.torque_rms < 0.2 * found.prior_error.torque_rms
+    assert recording.wrench.duration > 5
 
 
 def sent(client, action, feedback=None, **fields):

@@ -1,7 +1,9 @@
 """Reading within a size limit, and writing so that a failure loses nothing."""
 
+import errno
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from bodydyn.errors import InputError, LimitError, StorageError
@@ -38,3 +40,24 @@ def write_whole(path: Path, content: bytes) -> None:
             draft.replace(path)
     except OSError as error:
         raise StorageError(f"Cannot write '{path}': {error.strerror}.") from error
+
+
+def append_whole(path: Path, content: bytes) -> None:
+    """What does not fit is taken back, so that the file does not end in the middle of a line."""
+    try:
+        with path.open("ab", buffering=0) as file:
+            size = file.tell()
+            if file.write(content) < len(content):
+                file.truncate(size)
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    except OSError as error:
+        raise StorageError(f"Cannot write '{path}': {error.strerror}.") from error
+
+
+def unless_saved(save: Callable[[], None]) -> str:
+    """A full disk must not cost the user what is in memory, so it gives only a warning."""
+    try:
+        save()
+    except StorageError as error:
+        return f" Warning: {error}"
+    return ""

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError, listing
-from bodydyn.formats.files import write_whole
+from bodydyn.formats.files import append_whole, write_whole
 from bodydyn.formats.recording import PlateRecording, SensorRecording
 from bodydyn.formats.table import Text, as_text, checked_times, csv_bytes
 from bodydyn.signals.series import Series
@@ -75,7 +75,7 @@ def read_plain_csv(text: Text) -> SensorRecording:
         next((whole(cell, PLATE[:3]) for cell in having(PLATE) if cell.lower() == "cell"), None),
         base=next((whole(base, BASE) for base in having(BASE[3:])), None),
     )
-    if not (recording.plates or joints or recording.imus or recording.cell):
+    if not (recording.plates or joints or recording.imus or recording.cell or recording.base):
         raise InputError(
             f"'{path}' has no column named like elbow_position, thigh_acc_x or p1_fx. "
             f"It has: {listing(header.names)}."
@@ -94,9 +94,17 @@ def motion_columns(
 
 
 def write_plain_csv(path: Path, columns: Mapping[str, Array]) -> None:
+    write_whole(path, csv_bytes([map(as_text, columns), *_cells(columns)]))
+
+
+def append_plain_csv(path: Path, columns: Mapping[str, Array]) -> None:
+    if path.exists():
+        append_whole(path, csv_bytes(_cells(columns)))
+    else:
+        write_plain_csv(path, columns)
+
+
+def _cells(columns: Mapping[str, Array]) -> Iterator[list[object]]:
     """NaN is written as an empty cell, and a flag as 0 or 1."""
-    rows = zip(
-        *(own.astype(int if own.dtype == bool else float).tolist() for own in columns.values())
-    )
-    cells = (["" if math.isnan(value) else value for value in row] for row in rows)
-    write_whole(path, csv_bytes([map(as_text, columns), *cells]))
+    plain = (own.astype(int if own.dtype == bool else float).tolist() for own in columns.values())
+    return (["" if math.isnan(value) else value for value in row] for row in zip(*plain))

@@ -15,9 +15,10 @@ from std_srvs.srv import Trigger
 from bodydyn.arrays import Array
 from bodydyn.bsip import Brief, Excitation, Identification, Recording, identify
 from bodydyn.errors import InputError, InsufficientDataError, LimitError, unknown
+from bodydyn.formats.files import unless_saved
 from bodydyn.model.body import Body
 from bodydyn.model.pose import from_xyz_quaternion
-from bodydyn.ros import bsip_messages, convert
+from bodydyn.ros import bsip_messages, convert, urls
 from bodydyn.ros.body_node import BodyNode
 from bodydyn.ros.bsip_settings import Settings
 from bodydyn.ros.designing import Designer
@@ -26,6 +27,7 @@ from bodydyn.ros.markers.canvas import Canvas
 from bodydyn.ros.markers.inertia import Guide, MassDrawing
 from bodydyn.ros.node import LATCHED
 from bodydyn.ros.plate_errors import PlateErrors
+from bodydyn.workflows.bsip.journal import Journal
 from bodydyn.workflows.bsip.standing import usual_stance
 from bodydyn.workflows.bsip.watching import Watcher
 from bodydyn.workflows.recorder import Recorder
@@ -43,6 +45,9 @@ class Bsip(BodyNode[Settings]):
         self._recordings: dict[str, Recording] = {}
         self._recorded_joints: list[str] = []
         self._recorder: Recorder | None = None
+        self._journal: Journal | None = None
+        url, self._numbers = self.settings.recordings_url, count(1)
+        self._folder = urls.resolve(url, self) / urls.run_name() if url else None
         self._watcher: Watcher | None = None
         self._full_at, self._resets, self._guided_since = 0.0, 0, 0.0
         self._result: Identification | None = None
@@ -65,6 +70,7 @@ class Bsip(BodyNode[Settings]):
         ]
         self._plate_errors = PlateErrors(self, self.settings.wrench_topics, self._wrench_maps)
         self.every(0.05, self._draw)
+        self.every(0.5, self._copy)
         self.find_body()
         self.serve(StartRecording, "~/start_recording", self._on_start)
         self.serve(Trigger, "~/stop_recording", self._on_stop)
@@ -116,6 +122,10 @@ class Bsip(BodyNode[Settings]):
     def _on_wrench(self, number: int, message: WrenchStamped) -> None:
         if recorder := self._taking():
             recorder.add_wrench(convert.seconds(message), convert.wrench_values(message), number)
+
+    def _copy(self) -> None:
+        if self._journal and self._recorder:
+            self._journal.catch_up()
 
     def _present_pose(self) -> tuple[Array, Array | None]:
         """The joints, and the root if it floats."""
@@ -172,6 +182,8 @@ class Bsip(BodyNode[Settings]):
             response.name, body.joints, body.continuous, self._wrench_maps, floating, link
         )
         self._watcher, self._guided_since = Watcher(body, self._recorder), time.monotonic()
+        if self._folder:
+            self._journal = Journal(self._folder, next(self._numbers), self._recorder, body.joints)
         self._full_at = time.monotonic() + self.settings.longest_recording
         advice = "Move every joint, then call ~/stop_recording."
         return " ".join([f"Recording '{response.name}'.", advice, *self._stillness()])
@@ -185,12 +197,16 @@ class Bsip(BodyNode[Settings]):
             raise InsufficientDataError(
                 f"{error} Recording goes on; ~/reset abandons it."
             ) from error
+        copied = unless_saved(self._copy)
+        if self._journal and not copied:
+            copied = f" Its copy is {self._journal.trial} in {self._journal.folder}."
         if recording.wrench:
             recording = replace(recording, plate_errors=self._plate_errors.present())
         self._recordings[self._recorder.name], self._recorder = recording, None
         signals = ["motion"] + [s for s in ("torques", "wrench") if getattr(recording, s)]
         return (
             f"Kept {recording.name}: {recording.positions.duration:.1f} s of {', '.join(signals)}."
+            + copied
         )
 
     def _recording(self, name: str) -> Recording:

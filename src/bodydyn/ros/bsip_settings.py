@@ -7,6 +7,7 @@ import numpy as np
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError
 from bodydyn.model.pose import from_xyz_rpy, inverse, wrench_map
+from bodydyn.ros import urls
 from bodydyn.ros.body_node import BodySettings
 from bodydyn.ros.parameters import ORIGIN, parameter
 
@@ -34,6 +35,10 @@ class Settings(BodySettings):
     cutoff: float = parameter(4.0, "Signals are low-passed at this many Hz.", (0.5, 100), live=True)
     longest_recording: float = parameter(
         1800.0, "A recording takes no more samples after this many seconds.", (1, 36000)
+    )
+    recordings_url: str = parameter(
+        urls.DEFAULT_URL.replace(".yaml", ".recordings"),
+        "Recordings are copied into this folder as they are made. Empty: nowhere.",
     )
     skip_missing_meshes: bool = parameter(
         False, "Design motions although collision meshes are not found.", live=True

@@ -1,8 +1,6 @@
 """The force_plate node: corrects a plate's wrench live, and calibrates it."""
 
-import os
 from collections.abc import Callable, Iterable
-from datetime import datetime
 from functools import partial
 from itertools import count
 from typing import Any
@@ -12,10 +10,11 @@ from std_srvs.srv import Trigger
 
 from bodydyn.arrays import Array, finite
 from bodydyn.errors import InputError
+from bodydyn.formats.files import unless_saved
 from bodydyn.formats.plate_sheet import Entry, write_sheet
 from bodydyn.model.pose import from_xyz_rpy
 from bodydyn.plate import centre_of_pressure
-from bodydyn.ros import convert
+from bodydyn.ros import convert, urls
 from bodydyn.ros.force_plate_settings import Settings
 from bodydyn.ros.markers.canvas import Canvas
 from bodydyn.ros.markers.plate import draw_plate, draw_sites
@@ -40,8 +39,8 @@ class ForcePlate(LabNode[Settings]):
         self._pose = from_xyz_rpy(self.settings.plate_pose)
         self._stream = PlateStream(self)
         self._store = PlateStore(self, self._stream.use)
-        started = f"{datetime.now():%Y-%m-%d_%H%M%S}_{os.getpid()}"
-        self._book = logbook.Logbook(self._store.path.with_suffix(".recordings") / started, {})
+        folder = self._store.path.with_suffix(".recordings") / urls.run_name()
+        self._book = logbook.Logbook(folder, {})
         self._numbers = count(1)
         self._suspects: list[Array] = []
         self._canvas = Canvas(self, self.settings.fixed_frame)
@@ -99,7 +98,7 @@ class ForcePlate(LabNode[Settings]):
         )
         self._book = self._book.adding(name, entry)
         sheet = partial(write_sheet, folder / "sheet.csv", self._book.entries)
-        return finding, warning or logbook.unless_saved(sheet)
+        return finding, warning or unless_saved(sheet)
 
     async def _fit(
         self, job: Callable[..., jobs.Outcome], preview: bool, response: Any

@@ -1,6 +1,7 @@
 """Where a node keeps its calibration, by the rules of camera_info_manager."""
 
 import os
+from datetime import datetime
 from pathlib import Path
 
 from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
@@ -9,6 +10,11 @@ from rclpy.node import Node
 from bodydyn.errors import InputError
 
 DEFAULT_URL = "file://${ROS_HOME}/bodydyn_ros/${NAME}.yaml"
+
+
+def run_name() -> str:
+    """For a folder of this process's own."""
+    return f"{datetime.now():%Y-%m-%d_%H%M%S}_{os.getpid()}"
 
 
 def resolve(url: str, node: Node) -> Path:

@@ -42,7 +42,7 @@ def read_trial(source: str, model: Body | Skeleton, rig: Rig) -> tuple[Recording
     positions, torques, base = _motion(files, model, name, notes)
     # A C3D file may hold the plates too, and then a file of forces beside it replaces them.
     loads = [plate for file in files[1:] for plate in file.plates] or files[0].plates
-    if len(paths) > 1 and not loads and not any(file.joints for file in files[1:]):
+    if len(paths) > 1 and not loads and not any(file.joints or file.base for file in files[1:]):
         raise InputError(f"'{paths[1]}' holds no forces. Give the motion first, then the forces.")
 
     floating = skeleton.floating or base is not None

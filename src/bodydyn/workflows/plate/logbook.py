@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.errors import InputError, LimitError, StorageError
+from bodydyn.errors import InputError, LimitError
+from bodydyn.formats.files import unless_saved
 from bodydyn.formats.plate_calibration import save_calibration
 from bodydyn.formats.plate_sheet import Entry, write_recordings, write_sheet
 from bodydyn.plate import Calibration
@@ -98,15 +99,6 @@ def fit_and_file(
         write_certificate(book.folder / f"{name}.html", outcome, plate)
 
     return outcome, unless_saved(file)
-
-
-def unless_saved(save: Callable[[], None]) -> str:
-    """A full disk must not cost the user what is in memory, so it gives only a warning."""
-    try:
-        save()
-    except StorageError as error:
-        return f" Warning: {error}"
-    return ""
 
 
 def _require_steady(entry: Entry, base: Calibration) -> None:
