@@ -1,12 +1,13 @@
 """`bodydyn imu`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from bodydyn.cli.joint_options import by_joint_option
+from bodydyn.cli.options import together
 from bodydyn.cli.output import FILE, check_outputs, deliver, output_options
 from bodydyn.cli.plate_options import POSE
 from bodydyn.workflows.assignments import parse_assignments
@@ -16,19 +17,7 @@ if TYPE_CHECKING:
     from bodydyn.model import Body
     from bodydyn.workflows.imu.sensors import Sensors
 
-_Command = Callable[..., None]
-
-
-def _together(*options: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
-    def decorate(command: _Command) -> _Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-_RECORDINGS = _together(
+_RECORDINGS = together(
     click.argument(
         "recordings", metavar="RECORDING...", nargs=-1, required=True,
         type=click.Path(path_type=Path),
@@ -41,7 +30,7 @@ _RECORDINGS = _together(
     click.option("--topic", "topics", multiple=True, help="A bag's topic; repeat for more."),
 )  # fmt: skip
 _BASE_POSE = click.option("--base-pose", **POSE, help="The root in the lab, z up; m and rad.")
-_SETTINGS = _together(
+_SETTINGS = together(
     click.option("--floating-base", is_flag=True, help="The root moves freely, as on a person."),
     _BASE_POSE,
     click.option(
@@ -67,14 +56,15 @@ def imu() -> None:
 @click.argument("model", type=FILE)
 @click.option("-o", "--output", type=FILE, required=True, help="A .csv file, or .mot for OpenSim.")
 @click.option("--smooth", is_flag=True, help="Use later samples too; more exact, and slower.")
-@_together(_START, _CALIBRATION, _ENCODERS, _SETTINGS, _RECORDINGS, output_options)
+@together(_START, _CALIBRATION, _ENCODERS, _SETTINGS, _RECORDINGS, output_options)
 def reconstruct(**given: Any) -> None:
     """Joint positions from the IMUs, each with a standard deviation and a verdict."""
     from bodydyn.imu import estimate
     from bodydyn.workflows.imu.reconstruction import summarised, write_motion
     from bodydyn.workflows.imu.sensors import stored_mountings
 
-    body = _body(given)
+    _check_outputs(given)
+    body = _read_body(given)
     sensors, start = _sensors(given, body), parse_assignments(given["start"])
     mountings, lacking = stored_mountings(given["calibration"], list(sensors.imus))
     encoders = {} if given["no_encoders"] else sensors.joints.get("position", {})
@@ -91,7 +81,7 @@ def reconstruct(**given: Any) -> None:
 @click.option("-o", "--output", type=FILE, required=True, help="The calibration, as YAML.")
 @by_joint_option("--pose", "pose", "The pose of the rest, rad. Other joints are at zero.")
 @click.option("--pose-sigma", default=0.02, show_default=True, help="How well it is held, rad.")
-@_together(_ENCODERS, _SETTINGS, _RECORDINGS, output_options)
+@together(_ENCODERS, _SETTINGS, _RECORDINGS, output_options)
 def calibrate(**given: Any) -> None:
     """Each IMU's mounting and biases.
 
@@ -101,7 +91,8 @@ def calibrate(**given: Any) -> None:
     from bodydyn.formats.imu_calibration import save_mountings
     from bodydyn.workflows.imu.mounting import summarised
 
-    body = _body(given)
+    _check_outputs(given)
+    body = _read_body(given)
     sensors, pose = _sensors(given, body), parse_assignments(given["pose"])
     encoders = {} if given["no_encoders"] else sensors.joints.get("position", {})
     found = job.calibrate(
@@ -127,7 +118,7 @@ def calibrate(**given: Any) -> None:
     help="A candidate. Default: links named like an IMU, or else the middle of each part.",
 )  # fmt: skip
 @click.option("--joint", "joints", multiple=True, help="A joint that is wanted. Default: all.")
-@_together(_SETTINGS, output_options)
+@together(_SETTINGS, output_options)
 def place(**given: Any) -> None:
     """Rank placements of IMUs from one upward, and name what each leaves blind."""
     from tqdm import tqdm
@@ -135,7 +126,8 @@ def place(**given: Any) -> None:
     from bodydyn import imu as job
     from bodydyn.workflows.imu.placing import read_typical, summarised
 
-    body = _body(given)
+    _check_outputs(given)
+    body = _read_body(given)
     motion, notes = read_typical(given["motion"], body) if given["motion"] else (None, [])
     with tqdm(leave=False, disable=None, unit=" placements") as bar:
         ranked = job.place(
@@ -152,7 +144,7 @@ def place(**given: Any) -> None:
     help="chain: from the model's equation of angular velocity and the FFT's peaks.",
 )  # fmt: skip
 @click.option("-o", "--output", type=FILE, help="The sources' rates and integrals, as CSV.")
-@_together(_START, _CALIBRATION, _RECORDINGS, output_options)
+@together(_START, _CALIBRATION, _RECORDINGS, output_options)
 def ica(**given: Any) -> None:
     """Joint rates by source separation. `reconstruct` is far more exact."""
     from bodydyn.imu import separate
@@ -160,7 +152,7 @@ def ica(**given: Any) -> None:
     from bodydyn.workflows.imu.separating import summarised, write_sources
 
     _check_outputs(given)
-    body = _body(given) if given["model"] else None
+    body = _read_body(given) if given["model"] else None
     sensors, start = _sensors(given, body), parse_assignments(given["start"])
     mountings, lacking = stored_mountings(given["calibration"], list(sensors.imus))
     found = separate(sensors.imus, body, start, given["activation"], calibration=mountings)
@@ -175,12 +167,11 @@ def _check_outputs(given: Mapping[str, Any]) -> None:
     check_outputs([given.get("output"), given["report"]], inputs)
 
 
-def _body(given: Mapping[str, Any]) -> "Body":
+def _read_body(given: Mapping[str, Any]) -> "Body":
     from bodydyn.formats.models import read_urdf
     from bodydyn.model import Body
     from bodydyn.model.pose import from_xyz_rpy
 
-    _check_outputs(given)
     return Body(read_urdf(given["model"]), from_xyz_rpy(given.get("base_pose") or [0.0] * 6))
 
 

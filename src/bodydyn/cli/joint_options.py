@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from bodydyn.cli.options import together
 from bodydyn.workflows.assignments import parse_assignments
 
 _LIMITS = ("effort", "velocity", "lower", "upper")
@@ -15,9 +16,8 @@ def by_joint_option(flag: str, name: str, description: str) -> Any:
 
 
 def limit_options(command: Callable[..., None]) -> Callable[..., None]:
-    for kind in reversed(_LIMITS):
-        command = by_joint_option(f"--{kind}-limit", kind, "In place of the model's.")(command)
-    return command
+    options = (by_joint_option(f"--{k}-limit", k, "In place of the model's.") for k in _LIMITS)
+    return together(*options)(command)
 
 
 def limits_given(given: Mapping[str, Any]) -> dict[str, dict[str, float]]:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bodydyn.cli.options import together
+
 if TYPE_CHECKING:
     from bodydyn.arrays import Array
     from bodydyn.formats import Facts
@@ -48,10 +50,7 @@ def fact_options(command: Callable[..., None]) -> Callable[..., None]:
 
         command(facts=Facts(**{spec.name: given.pop(spec.name) for spec in fields(Facts)}), **given)
 
-    decorated: Callable[..., None] = gathered
-    for option in reversed(_FACTS):
-        decorated = option(decorated)
-    return decorated
+    return together(*_FACTS)(gathered)
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:

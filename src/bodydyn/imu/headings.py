@@ -25,7 +25,11 @@ LIKELY = 9.0  # squared standard deviations more than the best
 def headed(trial: Trial) -> tuple[dict[str, Mounting], list[str]]:
     """Guesses with the best of four headings, from the root out, and the links left in doubt."""
     chain, quarters = trial.whole, np.pi / 2 * np.arange(4)
-    guesses = [[_guess(trial, s, heading) for heading in quarters] for s in range(len(chain.links))]
+    middles = link_middles(chain.body, True)
+    guesses = [
+        [_guess(trial, s, middles.get(link), heading) for heading in quarters]
+        for s, link in enumerate(chain.links)
+    ]
     order = [int(s) for s in np.argsort(chain.moved.sum(axis=1), kind="stable")]
     together = 2 if chain.model.root else 1  # a floating root's shows only beside another's
     chosen: dict[str, Mounting] = {}
@@ -74,11 +78,10 @@ def _has_an_axis(chain: Chain, sensors: list[int]) -> bool:
     return bool(np.isin((chain.moved[sensors, None] != chain.moved).sum(axis=2), (1, 2)).any())
 
 
-def _guess(trial: Trial, sensor: int, heading: float) -> Mounting:
+def _guess(trial: Trial, sensor: int, middle: Array | None, heading: float) -> Mounting:
     """The least turn that puts gravity where it is felt, and then `heading` about gravity."""
-    up, reading, link = trial.ups[sensor], trial.rest.readings[sensor], trial.whole.links[sensor]
-    middle = link_middles(trial.whole.body, True).get(link)
-    pose = np.eye(4) if middle is None else middle
+    up, reading = trial.ups[sensor], trial.rest.readings[sensor]
+    pose = np.eye(4) if middle is None else middle.copy()
     pose[:3, :3] = Rotation.from_rotvec(heading * up).as_matrix() @ least_turn(reading[:3], up)
     play = np.repeat([OWN_LINK_PLAY if middle is None else SEGMENT_PLAY, TURN_PLAY], 3)
     return Mounting(pose, play, np.append(np.zeros(3), reading[3:]))

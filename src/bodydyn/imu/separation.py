@@ -45,8 +45,6 @@ class Unmixer:
     def __init__(self, chain: Chain, start: Mapping[str, float], activation: str) -> None:
         if activation not in ACTIVATIONS:
             raise unknown("activation", activation, ACTIVATIONS)
-        if chain.model.root:
-            raise InputError("Source separation needs a fixed base.")
         self.start = by_joint(chain.body.joints, start)
         self.names, columns, own = sources(chain, self.start[chain.kept])
         self.sums = np.zeros((len(own), len(self.start)))

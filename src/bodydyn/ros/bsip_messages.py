@@ -5,7 +5,6 @@ from dataclasses import asdict
 
 import numpy as np
 from builtin_interfaces.msg import Duration
-from geometry_msgs.msg import Pose, Quaternion
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from bodydyn.bsip import Brief, Excitation, Identification, Options
@@ -90,7 +89,7 @@ def fill_designed(result: DesignExcitation.Result, motion: Excitation) -> None:
         point.positions, point.velocities, point.accelerations = map(convert.floats, state)
         result.trajectory.points.append(point)
     result.base_poses = [
-        Pose(position=convert.point(row[:3]), orientation=Quaternion(**dict(zip("xyzw", row[3:]))))
+        convert.pose_from_values(row)
         for row in ([] if motion.base is None else motion.base.tolist())
     ]
     result.posture_times = convert.floats(motion.posture_times)

@@ -50,7 +50,11 @@ def point(values: Iterable[float]) -> Point:
 
 
 def pose(matrix: Array) -> Pose:
-    values = to_xyz_quaternion(matrix[None])[0].tolist()
+    return pose_from_values(to_xyz_quaternion(matrix[None])[0].tolist())
+
+
+def pose_from_values(values: list[float]) -> Pose:
+    """x, y, z and the quaternion."""
     return Pose(position=point(values[:3]), orientation=Quaternion(**dict(zip("xyzw", values[3:]))))
 
 
