@@ -1,4 +1,4 @@
-"""The forces that a robot can surely exert, when its gravity torque is uncertain."""
+"""The forces that a body can surely exert, when its gravity torque is uncertain."""
 
 from functools import cache
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bodydyn.arrays import Array, covariance_root
-from bodydyn.capacity import inputs
+from bodydyn.capacity import human, inputs
 from bodydyn.capacity.polytope import Polytope
 from bodydyn.capacity.robot import force_polytope
 from bodydyn.errors import InputError
@@ -29,8 +29,6 @@ def inner_force_polytope(
 
     Every torque limit is drawn in by the same number of its bias's standard deviations.
     """
-    if not 0.5 <= probability <= 0.999:
-        raise InputError(f"The probability must be from 0.5 to 0.999, not {probability}.")
     task, nominal = inputs.jacobian(J), force_polytope(J, tau_min, tau_max, tau_bias)
     n = task.shape[1]
     lower, upper = inputs.limits("tau", tau_min, tau_max, n)
@@ -45,13 +43,51 @@ def inner_force_polytope(
             np.vstack([task.T, -task.T])
         )
     reached = slack < FAR * np.tile(sigmas, 2)
-    errors = (root / np.maximum(sigmas, 1e-300)[:, None]) @ _draws(n)
-    worst = np.vstack([errors, -errors])[reached].max(axis=0, initial=0.0)
-    margins = np.quantile(worst, probability) * sigmas
+    margins = _deviations(np.vstack([root, -root])[reached], probability) * sigmas
     if (lower + margins > upper - margins).any():
-        axis = np.eye(1, len(task))
-        return nominal.within(np.vstack([axis, -axis]), [-1.0, -1.0])
+        return _emptied(nominal)
     return force_polytope(J, lower + margins, upper - margins, bias, tolerance=tolerance)
+
+
+def inner_muscle_polytope(
+    J: Array,
+    N: Array,
+    F_min: Array,
+    F_max: Array,
+    tau_bias: Array,
+    bias_covariance: Array,
+    probability: float,
+    tolerance: float = 0.0,
+) -> Polytope:
+    """Lies inside the true set with at least this probability.
+
+    The muscles share any error in the bias by their strength, and each keeps its share in reserve.
+    """
+    strength = np.sqrt(F_max - F_min)
+    root = covariance_root(bias_covariance)
+    sharing = np.linalg.pinv(N * strength)
+    shares = strength[:, None] * sharing @ root
+    margins = _deviations(np.vstack([shares, -shares]), probability) * np.linalg.norm(
+        shares, axis=1
+    )
+    if (F_min + margins > F_max - margins).any() or not np.allclose(N @ shares, root, atol=1e-9):
+        return _emptied(human.force_polytope(J, N, F_min, F_max, tau_bias))
+    return human.force_polytope(
+        J, N, F_min + margins, F_max - margins, tau_bias, tolerance=tolerance
+    )
+
+
+def _deviations(rows: Array, probability: float) -> float:
+    """How many of its standard deviations no row of `rows` @ noise exceeds, so probably."""
+    if not 0.5 <= probability <= 0.999:
+        raise InputError(f"The probability must be from 0.5 to 0.999, not {probability}.")
+    units = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+    return float(np.quantile((units @ _draws(rows.shape[1])).max(axis=0, initial=0.0), probability))
+
+
+def _emptied(shape: Polytope) -> Polytope:
+    axis = np.eye(1, shape.dimension)
+    return shape.within(np.vstack([axis, -axis]), [-1.0, -1.0])
 
 
 @cache

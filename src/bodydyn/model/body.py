@@ -52,7 +52,6 @@ class Body:
     def __init__(self, urdf_text: str, base_pose: Array | None = None) -> None:
         """`base_pose` is the 4×4 pose of the root link in a frame whose z points up."""
         self.urdf = urdf_text
-        self.base_pose = np.eye(4) if base_pose is None else base_pose
         robot = urdf.parse(urdf_text)
         self.link_parameters = urdf.link_parameters(robot)
         self.model = _build(urdf_text.lstrip())
@@ -70,13 +69,31 @@ class Body:
         self._slots = np.array([joint.idx_q for joint in self.model.joints[2:]])
         self._on_circle = np.array([joint.nq == 2 for joint in self.model.joints[2:]])
         self._neutral = pin.neutral(self.model)
-        self._neutral[:7] = pin.SE3ToXYZQUAT(pin.SE3(self.base_pose))
+        self.place(np.eye(4) if base_pose is None else base_pose)
         own = np.array([moving.index(name) for name in self.joints])
         self.continuous, self.limits = self._on_circle[own], self._limits(own)
 
     def __reduce__(self) -> tuple[type, tuple[str, Array]]:
         """Sent to a worker process as its text, since not every pinocchio build pickles."""
         return Body, (self.urdf, self.base_pose)
+
+    def place(self, base_pose: Array) -> None:
+        self.base_pose = base_pose
+        self._neutral[:7] = pin.SE3ToXYZQUAT(pin.SE3(base_pose))
+
+    def is_shaped_as(self, other: "Body") -> bool:
+        """The same links, joints and limits, whatever their inertia."""
+        return (self.links, self.joints) == (other.links, other.joints) and np.allclose(
+            self._shape(), other._shape(), equal_nan=True
+        )
+
+    def _shape(self) -> Array:
+        model, data = self.model, self.model.createData()
+        screws = pin.computeJointJacobians(model, data, pin.neutral(model))
+        places = [self.frame(link).placement.homogeneous for link in self.links]
+        places += [placement.homogeneous for placement in model.jointPlacements]
+        parts = (screws, places, self.coupling, *vars(self.limits).values())
+        return np.concatenate([np.ravel(part) for part in parts])
 
     @property
     def last_link(self) -> str:

@@ -25,3 +25,13 @@ class InertialDoubt:
         jacobians = (pin.computeFrameJacobian(model, data, q, frame) for frame in self._frames)
         slopes = body.coupling.T @ np.hstack([J.T @ own for J, own in zip(jacobians, wrenches)])
         return slopes @ self._covariance @ slopes.T
+
+
+def doubt_of(
+    body: Body, links: Sequence[str], parameters: Array, covariance: Array
+) -> InertialDoubt | None:
+    """None unless `parameters`, which the covariance goes with, are that body's."""
+    own = np.ravel([body.link_parameters.get(link, np.zeros(10)) for link in links])
+    if not 0 < own.size == parameters.size or not np.allclose(own, parameters.ravel(), 1e-5, 1e-7):
+        return None
+    return InertialDoubt(body, links, covariance)

@@ -8,7 +8,7 @@ import numpy as np
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError, InsufficientDataError, listing
 from bodydyn.model.body import Body
-from bodydyn.model.markers import POOR_FIT, MarkerFit, links_by_label, plain_label
+from bodydyn.model.markers import POOR_FIT, MarkerFit, links_by_label, plain_label, require_distinct
 
 WIDEST = 10.0  # m across all markers
 
@@ -55,8 +55,7 @@ class MarkerFollower:
             for row, plain in enumerate(map(plain_label, labels))
             if plain in self._numbers and np.isfinite(places[row]).all()
         }
-        if len(set(numbers.values())) < len(numbers):
-            raise InputError("Two markers have the same label. Publish one subject on each topic.")
+        require_distinct(numbers.values())
         if len(numbers) < max(4, self._most_seen / 2):
             raise InsufficientDataError(
                 f"Only {len(numbers)} of the model's markers are seen, which are "

@@ -3,7 +3,7 @@
 A marker is a link of the URDF on a fixed joint, named marker_ and its label.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +40,11 @@ class Tracking:
 def plain_label(label: str) -> str:
     """Without a subject's prefix, letter case or punctuation: S01:L.ASIS is lasis."""
     return "".join(filter(str.isalnum, label.rpartition(":")[2])).casefold()
+
+
+def require_distinct(markers: Collection[object]) -> None:
+    if len(set(markers)) < len(markers):
+        raise InputError("Two markers have the same label. Give one subject at a time.")
 
 
 def links_by_label(body: Body) -> dict[str, str]:
@@ -127,8 +132,7 @@ def track(body: Body, markers: Mapping[str, Series]) -> Tracking:
         for label, series in markers.items()
         if plain_label(label) in own and np.isfinite(series.values).any()
     ]
-    if len(set(map(plain_label, labels))) < len(labels):
-        raise InputError("Two markers have the same label. Export one subject at a time.")
+    require_distinct([*map(plain_label, labels)])
     if len(labels) < 4:
         raise InsufficientDataError(
             f"The recording has {len(labels)} of the model's markers, which are "

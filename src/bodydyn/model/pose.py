@@ -70,3 +70,9 @@ def least_turn(source: Array, target: Array) -> Array:
     """The least rotation that takes one direction to the other."""
     turn = pin.Quaternion.FromTwoVectors(np.array(source, float), np.array(target, float))
     return np.array(turn.matrix())
+
+
+def mapped_errors(errors: Array, mapping: Array) -> Array:
+    """The 36×36 covariance of a matrix that acts on wrenches, once these are mapped so."""
+    moved = np.kron(mapping, np.linalg.inv(mapping).T)
+    return moved @ errors @ moved.T

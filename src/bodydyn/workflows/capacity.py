@@ -7,6 +7,7 @@ import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.capacity import Ellipsoid, Limit, Polytope, human, inner_force_polytope, robot
+from bodydyn.capacity.inner import inner_muscle_polytope
 from bodydyn.errors import InputError, listing, unknown
 from bodydyn.model.doubt import InertialDoubt
 from bodydyn.model.dynamics import Dynamics, LinkState, Mechanism, MuscleState
@@ -40,6 +41,7 @@ class Result:
     joints: list[list[str]]
     """Those that count, for each link."""
     muscles: list[str]
+    doubts: tuple[str, ...] = ()
 
     def describe(self, limits: Sequence[Limit]) -> list[str]:
         """Such as "elbow: upper torque"."""
@@ -108,9 +110,8 @@ class Evaluator:
                 shape = shape + other if metric.name == "force_sum" else shape & other
             origin = sum(dynamics.links[link].position for link in metric.links) / len(shapes)
             joints = [[names[j] for j in used[link]] for link in metric.links]
-            results.append(
-                Result(metric, shape, np.asarray(origin), joints, self.mechanism.muscles)
-            )
+            muscles, doubts = self.mechanism.muscles, dynamics.doubts
+            results.append(Result(metric, shape, np.asarray(origin), joints, muscles, doubts))
         return results
 
     def _joints_moving(self, link: str, dynamics: Dynamics) -> Array:
@@ -152,6 +153,8 @@ class Evaluator:
         state, options = dynamics.links[link], self._options
         J, M = state.jacobian[rows][:, used], dynamics.mass_matrix[used][:, used]
         bias, drift = (dynamics.bias[used], state.drift[rows]) if options.use_bias else (None, None)
+        if name == "force_inner":
+            return self._inner(J, bias, used, dynamics.muscles, q, dq)
         if dynamics.muscles:
             return self._of_muscles(name, J, M, bias, drift, used, dynamics.muscles)
         tolerance = options.tolerance
@@ -168,16 +171,6 @@ class Evaluator:
                 )
             case "force":
                 return robot.force_polytope(J, -tau, tau, bias, tolerance=tolerance)
-            case "force_inner":
-                if self.doubt is None or bias is None:
-                    raise InputError(
-                        "force_inner needs the bias, and the covariance that the bsip node "
-                        "publishes once it has identified the body."
-                    )
-                spread = self.doubt.of_bias(q, dq)[np.ix_(used, used)]
-                return inner_force_polytope(
-                    J, -tau, tau, bias, spread, options.probability, tolerance=tolerance
-                )
             case "acceleration_ellipsoid":
                 return robot.acceleration_ellipsoid(J, M, tau)
             case "force_ellipsoid":
@@ -197,6 +190,31 @@ class Evaluator:
             raise InputError("A half-space leans along an axis that is not among the task's rows.")
         return space.within(
             normals[:, rows], self._walls[:, 3] - self._walls[:, :3] @ state.position
+        )
+
+    def _inner(
+        self,
+        J: Array,
+        bias: Array | None,
+        used: Array,
+        muscles: MuscleState | None,
+        q: Array,
+        dq: Array,
+    ) -> Polytope:
+        if self.doubt is None or bias is None:
+            raise InputError(
+                "force_inner needs the bias, and the covariance that bsip gives once it has "
+                "identified the body."
+            )
+        spread, options = self.doubt.of_bias(q, dq)[np.ix_(used, used)], self._options
+        if muscles:
+            arms, forces = muscles.moment_arms[used], (muscles.least_force, muscles.greatest_force)
+            return inner_muscle_polytope(
+                J, arms, *forces, bias, spread, options.probability, options.tolerance
+            )
+        tau = self._limit("effort", used)
+        return inner_force_polytope(
+            J, -tau, tau, bias, spread, options.probability, tolerance=options.tolerance
         )
 
     def _of_muscles(

@@ -56,7 +56,6 @@ def parse_metric(text: str, mechanism: Mechanism, default_link: str = "") -> Met
     for link in metric.links:
         if link not in mechanism.links:
             raise unknown("link", link, mechanism.links)
-    if name in ("reachable", "force_inner") and mechanism.muscles:
-        what = "The reachable space" if name == "reachable" else name
-        raise InputError(f"{what} is for robots; choose another metric for muscles.")
+    if name == "reachable" and mechanism.muscles:
+        raise InputError("The reachable space is for robots; choose another metric for muscles.")
     return metric

@@ -92,8 +92,12 @@ def make_human(
     person: Person,
     dimensions: Mapping[str, float] | None = None,
     markers: Mapping[str, tuple[str, Array]] | None = None,
+    frames: Mapping[str, tuple[str, Array]] | None = None,
 ) -> str:
-    """Its root is the pelvis, between the hips. A marker is a segment and a place on it."""
+    """Its root is the pelvis, between the hips.
+
+    A marker, by its label, is a segment and a place on it. So is a further link, such as an IMU.
+    """
     sizes = {**person.dimensions(), **(dimensions or {})}
     writer, parameters, shapes = UrdfWriter(NAME), _parameters(person, sizes), _shapes(sizes)
     writer.link("pelvis", parameters["pelvis"], shapes["pelvis"])
@@ -110,8 +114,10 @@ def make_human(
             pose = from_xyz_rpy([*mirror[:3, :3] @ origin * (number == 1), 0, 0, 0])
             writer.joint(prefix + joint, "revolute", parent, child, pose, turning, limits)
             parent = child
-    for label, (segment, place) in (markers or {}).items():
-        writer.link(link := PREFIX + label)
+    grips = {f"{side}_grip": (f"{side}_hand", -sizes["hand"] * _Z) for side in SIDES}
+    marked = {PREFIX + label: own for label, own in (markers or {}).items()}
+    for link, (segment, place) in {**grips, **marked, **(frames or {})}.items():
+        writer.link(link)
         writer.joint(f"{link}_mount", "fixed", segment, link, from_xyz_rpy([*place, 0, 0, 0]))
     return writer.text()
 

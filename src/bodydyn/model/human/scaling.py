@@ -117,7 +117,7 @@ class _Sizing:
 
     def posed(self, growth: Array) -> tuple[MarkerFit, Array, Array, Array]:
         sizes = self.sizes(growth)
-        places = _landmarks(sizes)
+        places = landmark_places(sizes)
         for name, height in self._heights.items():
             places[name][2] = height
         marks = {name: (LANDMARKS[name], places[name]) for name in self._names}
@@ -143,7 +143,7 @@ class _Sizing:
         )
 
 
-def _landmarks(sizes: Mapping[str, float]) -> dict[str, Array]:
+def landmark_places(sizes: Mapping[str, float]) -> dict[str, Array]:
     """Where the markers' centres are on their segments."""
     tilt = Rotation.from_euler("y", PELVIC_TILT).apply
     front, depth = -hip_offset(sizes) * [1, 0, 1], sizes["pelvis_depth"]
