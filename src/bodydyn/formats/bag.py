@@ -1,12 +1,13 @@
 """The plates and the load cell of a ROS 2 bag."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bodydyn.errors import InputError, unknown
-from bodydyn.formats.bag_file import WRENCH, opened, wrenches
+from bodydyn.formats.bag_file import WRENCH, Bag, opened, wrenches
 from bodydyn.formats.facts import Facts
-from bodydyn.formats.imu_bag import IMU, read_imu_bag
+from bodydyn.formats.imu_bag import IMU, imus_of
 from bodydyn.formats.recording import PlateRecording, SensorRecording
 from bodydyn.signals.series import Series
 
@@ -15,11 +16,23 @@ def read_bag(path: Path, facts: Facts) -> SensorRecording:
     """Wrenches as they were published, at the times of their stamps; without any, the IMUs."""
     with opened(path) as bag:
         if bag.topics(IMU) and not bag.topics(WRENCH):
-            return read_imu_bag(path, facts.topics)
-        present = bag.topics(WRENCH)
-        for topic in set(facts.topics) - set(present):
-            raise unknown("wrench topic", topic, present)
-        streams = wrenches(path, bag, list(facts.topics or _usual(present)))
+            return imus_of(path, bag, facts.topics)
+        return _plates_of(path, bag, facts.topics)
+
+
+def read_sensors_bag(path: Path) -> SensorRecording:
+    """Plates, IMUs and joints together."""
+    with opened(path) as bag:
+        motion = imus_of(path, bag)
+        loads = _plates_of(path, bag, ()) if bag.topics(WRENCH) else SensorRecording()
+    return replace(motion, plates=loads.plates, cell=loads.cell, notes=loads.notes + motion.notes)
+
+
+def _plates_of(path: Path, bag: Bag, topics: Sequence[str]) -> SensorRecording:
+    present = bag.topics(WRENCH)
+    for topic in set(topics) - set(present):
+        raise unknown("wrench topic", topic, present)
+    streams = wrenches(path, bag, list(topics or _usual(present)))
     cells = [streams.pop(topic) for topic in list(streams) if _is_cell(topic)]
     if not streams:
         raise InputError(f"'{path}' has no plate: no topic of {WRENCH} but a load cell's.")

@@ -1,6 +1,6 @@
 """The messages of a ROS 2 bag, read without ROS."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,8 @@ def is_bag(path: Path) -> bool:
 
 
 class Bag:
-    def __init__(self, reader: Any, deserialize: Callable[[Any, str], Any]) -> None:
-        self._reader, self._deserialize = reader, deserialize
+    def __init__(self, reader: Any, types: Any) -> None:
+        self._reader, self._types, self._deserialize = reader, types, types.deserialize_cdr
 
     def topics(self, kind: str) -> list[str]:
         return sorted(
@@ -32,7 +32,15 @@ class Bag:
 
     def messages(self, topics: list[str]) -> Iterator[tuple[str, float, Any]]:
         """Each with its topic and the time of its stamp."""
+        from rosbags.typesys import get_types_from_msg
+
         chosen = [own for own in self._reader.connections if own.topic in topics]
+        for own in chosen:
+            if own.msgtype not in self._types.types:  # the bag defines it
+                defined = get_types_from_msg(own.msgdef.data, own.msgtype)
+                self._types.register(
+                    {name: defined[name] for name in defined.keys() - self._types.types.keys()}
+                )
         for connection, _, data in self._reader.messages(chosen) if chosen else ():
             message = self._message(data, connection.msgtype)
             stamp = message.header.stamp
@@ -55,7 +63,7 @@ def opened(path: Path) -> Iterator[Bag]:
 
     try:
         with Reader(path) as reader:
-            yield Bag(reader, get_typestore(Stores.ROS2_JAZZY).deserialize_cdr)
+            yield Bag(reader, get_typestore(Stores.ROS2_JAZZY))
     except BodydynError:
         raise
     except Exception as error:  # the library fails in whatever way the bytes make it

@@ -17,13 +17,17 @@ IMU = "sensor_msgs/msg/Imu"
 def read_imu_bag(path: Path, topics: Sequence[str] = ()) -> SensorRecording:
     """An IMU is named by its frame_id. Unless `topics` has others, joints are joint_states."""
     with opened(path) as bag:
-        imus, states = bag.topics(IMU), bag.topics(JOINT_STATE)
-        for topic in set(topics) - {*imus, *states}:
-            raise unknown("IMU or joint topic", topic, imus + states)
-        # An orientation filter republishes data_raw as data.
-        usual = [topic for topic in imus if topic + "_raw" not in imus]
-        readings, notes = _readings(path, bag, [own for own in topics if own in imus] or usual)
-        joints = joints_of(bag, bag.chosen(JOINT_STATE, topics, "joint_states"))
+        return imus_of(path, bag, topics)
+
+
+def imus_of(path: Path, bag: Bag, topics: Sequence[str] = ()) -> SensorRecording:
+    imus, states = bag.topics(IMU), bag.topics(JOINT_STATE)
+    for topic in set(topics) - {*imus, *states}:
+        raise unknown("IMU or joint topic", topic, imus + states)
+    # An orientation filter republishes data_raw as data.
+    usual = [topic for topic in imus if topic + "_raw" not in imus]
+    readings, notes = _readings(path, bag, [own for own in topics if own in imus] or usual)
+    joints = joints_of(bag, bag.chosen(JOINT_STATE, topics, "joint_states"))
     return replace(joints, imus=readings, notes=notes)
 
 

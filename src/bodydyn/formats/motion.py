@@ -7,11 +7,11 @@ from pathlib import Path
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError
 from bodydyn.formats import c3d
-from bodydyn.formats.bag_file import is_bag
+from bodydyn.formats.bag_file import is_bag, opened
 from bodydyn.formats.c3d_file import C3DFile
 from bodydyn.formats.exports import read_export
 from bodydyn.formats.facts import Facts
-from bodydyn.formats.motion_bag import read_motion_bag
+from bodydyn.formats.motion_bag import markers_of, read_motion_bag
 from bodydyn.formats.npz import read_npz
 from bodydyn.formats.opensim_motion import read_coordinates
 from bodydyn.formats.reading import read_recording
@@ -22,8 +22,15 @@ from bodydyn.signals.series import Series
 
 
 def read_markers(path: Path) -> dict[str, Series]:
+    if is_bag(path):
+        with opened(path) as bag:
+            if markers := markers_of(bag):
+                return markers
     if path.suffix.lower() not in (".trc", ".c3d"):
-        raise InputError(f"Markers are read from .trc and .c3d files, which '{path}' is not.")
+        raise InputError(
+            f"Markers are read from .trc and .c3d files, and from a bag that has them, which "
+            f"'{path}' is not."
+        )
     return c3d.markers_of(C3DFile(path)) if path.suffix.lower() == ".c3d" else read_trc(Text(path))
 
 

@@ -93,6 +93,11 @@ def motion_columns(
     return columns | ({} if base is None else {f"base_{n}": own for n, own in zip(BASE, base.T)})
 
 
+def sensor_columns(owner: str, quantities: Sequence[str], series: Series) -> dict[str, Array]:
+    named = zip((f"{owner}_{quantity}" for quantity in quantities), series.values.T)
+    return {"t": series.times, **dict(named)}
+
+
 def write_plain_csv(path: Path, columns: Mapping[str, Array]) -> None:
     write_whole(path, csv_bytes([map(as_text, columns), *_cells(columns)]))
 

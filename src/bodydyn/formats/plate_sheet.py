@@ -10,7 +10,7 @@ from bodydyn.arrays import Array
 from bodydyn.errors import BodydynError, InputError, LimitError, listing, unknown
 from bodydyn.formats.facts import Facts
 from bodydyn.formats.files import write_whole
-from bodydyn.formats.plain_csv import PLATE, write_plain_csv
+from bodydyn.formats.plain_csv import PLATE, sensor_columns, write_plain_csv
 from bodydyn.formats.reading import read_recording
 from bodydyn.formats.table import Text, csv_bytes, number
 from bodydyn.signals.series import Series
@@ -123,8 +123,7 @@ def write_recordings(folder: Path, name: str, entry: Entry) -> None:
         (f"{name}_cell", "cell", entry.reference),
     ):
         if series is not None:
-            columns = {f"{owner}_{c}": values for c, values in zip(PLATE, series.values.T)}
-            write_plain_csv(folder / f"{file}.csv", {"t": series.times, **columns})
+            write_plain_csv(folder / f"{file}.csv", sensor_columns(owner, PLATE, series))
 
 
 def write_sheet(path: Path, entries: Mapping[str, Entry]) -> None:

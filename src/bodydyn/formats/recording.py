@@ -24,6 +24,8 @@ class PlateRecording:
     """Which the file gives. With "lab" alone, `pose` is just some frame on the floor."""
     stated_cop: Array | None = None
     """(samples, 3) in the lab, where the file's own differs from that of its wrench."""
+    errors: Array | None = None
+    """The `Calibration.error_covariance` of a wrench that is known to be corrected."""
 
     @classmethod
     def from_lab(cls, wrench: Series, pose: Array, **rest: Any) -> "PlateRecording":

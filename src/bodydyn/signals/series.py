@@ -10,6 +10,9 @@ import numpy as np
 from bodydyn.arrays import Array, finite, shaped
 from bodydyn.errors import InputError
 
+LOOPED = 1.0  # s: a step back this long is a recording that starts again
+STRAYS = 10  # stamps in a row that may be so far back by mistake
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -75,15 +78,24 @@ class Buffer:
     """Collects samples compactly. The caller appends them in time order."""
 
     def __init__(self, channels: int) -> None:
-        self._channels, self._numbers = channels, array("d")
+        self._channels, self._numbers, self._strays = channels, array("d"), 0
+
+    @property
+    def looped(self) -> bool:
+        """Time has started again. Nothing more is taken, since it would not join up."""
+        return self._strays > STRAYS
 
     def __len__(self) -> int:
         return len(self._numbers) // (1 + self._channels)
 
     def append(self, time: float, values: Iterable[float]) -> None:
         """A sample that is not later than the last is left out."""
-        if not self._numbers or time > self._numbers[-1 - self._channels]:
+        last = self._numbers[-1 - self._channels] if self._numbers else -np.inf
+        if time > last and self._strays <= STRAYS:
             self._numbers.fromlist([time, *values])  # in one step, for a reader in another thread
+            self._strays = 0
+        elif time < last - LOOPED:
+            self._strays += 1
 
     def series(self, since: float = -np.inf) -> Series:
         width = 1 + self._channels

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +14,19 @@ from bodydyn.formats import Facts, PlateRecording, SensorRecording
 from bodydyn.formats.motion import read_motion
 from bodydyn.model.body import Body
 from bodydyn.model.markers import track
-from bodydyn.model.pose import from_xyz_quaternion, inverse, to_xyz_quaternion, upright, wrench_map
+from bodydyn.model.pose import (
+    from_xyz_quaternion,
+    inverse,
+    mapped_errors,
+    to_xyz_quaternion,
+    upright,
+    wrench_map,
+)
 from bodydyn.model.skeleton import Skeleton, as_skeleton
+from bodydyn.plate import Calibration
 from bodydyn.plate.wrench import LEAST_LOAD
 from bodydyn.signals.series import Series
+from bodydyn.workflows.plate.correcting import correct_plate
 
 _SPAN = re.compile(r"(.+)@(-?\d*\.?\d*):(-?\d*\.?\d*)")
 
@@ -31,6 +40,8 @@ class Rig:
     """Of the plates whose files lack theirs, in order."""
     wrench_link: str | None = None
     wrench_sign: float = 1.0
+    calibrations: Sequence[Calibration] = ()
+    """For raw plates, in order."""
 
 
 def read_trial(source: str, model: Body | Skeleton, rig: Rig) -> tuple[Recording, list[str]]:
@@ -46,7 +57,8 @@ def read_trial(source: str, model: Body | Skeleton, rig: Rig) -> tuple[Recording
         raise InputError(f"'{paths[1]}' holds no forces. Give the motion first, then the forces.")
 
     floating = skeleton.floating or base is not None
-    plates = _in_lab(loads, rig, floating and not rig.wrench_link, name)
+    loads = _placed(loads, rig, floating and not rig.wrench_link, name)
+    plates = [_in_lab(plate, f"Plate {n} of {name}") for n, plate in enumerate(loads, 1)]
     to_world = np.eye(4)
     to_world[:3, :3] = (
         _turn(skeleton, plates, name) if floating and not rig.wrench_link else skeleton.upright
@@ -69,7 +81,8 @@ def read_trial(source: str, model: Body | Skeleton, rig: Rig) -> tuple[Recording
         for limit, default in zip((span[1:] or ":").split(":"), ("-inf", "inf"))
     )
     positions = positions.where((positions.times >= start) & (positions.times <= end))
-    return Recording.of_plates(positions, torques, plates, name, base, rig.wrench_link), notes
+    recording = Recording.of_plates(positions, torques, plates, name, base, rig.wrench_link)
+    return replace(recording, plate_errors=_errors(loads, to_world)), notes
 
 
 def parse_trial(source: str) -> tuple[list[Path], str]:
@@ -122,23 +135,50 @@ def _ordered(file: SensorRecording, quantity: str, joints: Sequence[str]) -> Ser
     return Series(series.times, padded[:, columns])
 
 
-def _in_lab(plates: list[PlateRecording], rig: Rig, floating: bool, name: str) -> list[Series]:
-    poses, wrenches = iter(rig.plate_poses), []
+def _placed(
+    plates: list[PlateRecording], rig: Rig, floating: bool, name: str
+) -> list[PlateRecording]:
+    """Each with its pose, and corrected if the rig has calibrations."""
+    if len(rig.calibrations) not in (0, len(plates)):
+        raise InputError(f"{name} has {len(plates)} plates; give a --calibration for each.")
+    poses, placed = iter(rig.plate_poses), []
     for number, plate in enumerate(plates, 1):
         if plate.axes == "plate" and (pose := next(poses, None)) is not None:
             plate = plate.placed_at(pose)
         elif plate.axes == "plate" and (floating or len(plates) > 1):
             raise InputError(f"Plate {number} of {name} is in its own axes; give its --plate-pose.")
-        wrench = plate.lab_wrench
-        # Some systems blank the moments, with the centre of pressure, while a plate is unloaded.
-        idle = np.linalg.norm(wrench[:, :3], axis=1) < LEAST_LOAD
-        wrench[idle & np.isnan(wrench).any(axis=1)] = 0.0
-        if np.isnan(wrench).any(axis=1).all():
-            raise InputError(f"Plate {number} of {name} lacks some of its forces or moments.")
-        wrenches.append(Series(plate.wrench.times, wrench))
+        for calibration in rig.calibrations[number - 1 : number]:
+            if plate.errors is not None or plate.axes == "lab":
+                raise InputError(
+                    f"Plate {number} of {name} is already corrected, or lacks its own axes. Leave "
+                    "--calibration out, or see `bodydyn plate apply`."
+                )
+            errors = calibration.error_covariance
+            plate = replace(correct_plate(plate, calibration, "stored"), errors=errors)
+        placed.append(plate)
     if next(poses, None) is not None:
         raise InputError(f"{name} has fewer plates that lack their pose than --plate-pose gives.")
-    return wrenches
+    return placed
+
+
+def _in_lab(plate: PlateRecording, name: str) -> Series:
+    wrench = plate.lab_wrench
+    # Some systems blank the moments, with the centre of pressure, while a plate is unloaded.
+    idle = np.linalg.norm(wrench[:, :3], axis=1) < LEAST_LOAD
+    wrench[idle & np.isnan(wrench).any(axis=1)] = 0.0
+    if np.isnan(wrench).any(axis=1).all():
+        raise InputError(f"{name} lacks some of its forces or moments.")
+    return Series(plate.wrench.times, wrench)
+
+
+def _errors(plates: list[PlateRecording], to_world: Array) -> list[Array]:
+    errors = [
+        np.zeros((36, 36))
+        if own.errors is None
+        else mapped_errors(own.errors, wrench_map(to_world @ own.pose))
+        for own in plates
+    ]
+    return errors if np.any(errors) else []
 
 
 def _turn(skeleton: Skeleton, plates: list[Series], name: str) -> Array:
