@@ -8,14 +8,14 @@ from bodydyn.ros.launching import common_arguments, given, motion_argument, node
 
 def nodes(context: LaunchContext) -> list[Action]:
     motion, urdf = given(context, "motion"), given(context, "urdf")
-    others = ["capacity"] + ["imu_chain"] * (motion == "imu") + ["mocap"] * (motion == "mocap")
+    others = ["imu_chain"] * (motion == "imu") + ["mocap"] * (motion == "mocap")
     floating = {"floating_base": True} if motion == "mocap" else {}
     plates = given(context, "plates").replace(",", " ").split() or [""]
     return [
         *(node(context, "force_plate", name, frame_id=name and f"{name}_plate") for name in plates),
-        node(context, "bsip", urdf=urdf, **floating),
+        *(node(context, job, urdf=urdf, **floating) for job in ("bsip", "capacity")),
         *(node(context, executable, urdf=urdf) for executable in others),
-        rviz(context),
+        rviz(context, "human.rviz" if floating else "lab.rviz"),
     ]
 
 

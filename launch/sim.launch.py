@@ -2,19 +2,36 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.substitutions import LaunchConfiguration, PythonExpression
 
-from bodydyn.ros.launching import common_arguments, motion_argument, node, rviz
-from bodydyn.ros.package import SIM_NODES
+from bodydyn.errors import InputError
+from bodydyn.ros.launching import common_arguments, given, motion_argument, node, rviz
+from bodydyn.ros.package import SIM_NODES, SIM_PARAMETERS
+
+MOTIONS = {"robot": ("encoders", "imu"), "human": ("mocap",)}  # the first is the default
+LAYOUTS = {"robot": "lab.rviz", "human": "human.rviz"}
+
+
+def by_scene(values: dict[str, str]) -> PythonExpression:
+    return PythonExpression([repr(values), "['", LaunchConfiguration("scene"), "']"])
 
 
 def nodes(context: LaunchContext) -> list[Action]:
-    return [*(node(context, executable) for executable in SIM_NODES), rviz(context)]
+    scene = given(context, "scene")
+    if given(context, "motion") not in MOTIONS[scene]:
+        raise InputError(f"The {scene} scene takes motion:={' or '.join(MOTIONS[scene])}.")
+    others = [node(context, executable) for executable in SIM_NODES[scene][1:]]
+    return [node(context, "simulator", scene=scene), *others, rviz(context, LAYOUTS[scene])]
 
 
 def generate_launch_description() -> LaunchDescription:
-    scene = DeclareLaunchArgument(
-        "scene", default_value="robot", choices=["robot"], description="What to simulate"
-    )
     return LaunchDescription(
-        [scene, motion_argument(), *common_arguments("sim.yaml"), OpaqueFunction(function=nodes)]
+        [
+            DeclareLaunchArgument(
+                "scene", default_value="robot", choices=[*MOTIONS], description="What to simulate"
+            ),
+            motion_argument("mocap", default=by_scene({s: own[0] for s, own in MOTIONS.items()})),
+            *common_arguments(by_scene(SIM_PARAMETERS)),
+            OpaqueFunction(function=nodes),
+        ]
     )

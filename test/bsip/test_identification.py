@@ -8,7 +8,7 @@ from bodydyn import BodydynError, bsip
 from bodydyn.model import Body, inertia, urdf
 from bodydyn.signals import Series
 from bodydyn.sim import RobotScene
-from bodydyn.sim.arm import Mechanics
+from bodydyn.sim.mechanics import Mechanics
 from bodydyn.workflows.recorder import Recorder
 
 

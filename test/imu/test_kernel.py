@@ -6,7 +6,7 @@ import pytest
 from bodydyn import imu
 from bodydyn.imu.chain import Chain
 from bodydyn.imu.kernel.readings import compare
-from bodydyn.sim.arm import Mechanics
+from bodydyn.sim.mechanics import Mechanics
 from support.reference_arm import BODY, MOUNTS
 
 STEP = 1e-3

@@ -1,7 +1,7 @@
 import time
 
+from geometry_msgs.msg import PointStamped
 from rclpy.executors import SingleThreadedExecutor
-from std_msgs.msg import Float64
 
 from bodydyn.ros.node import InputSettings, LabNode
 
@@ -11,13 +11,13 @@ def test_catching_up_waits_for_what_is_queued(client):
 
     def slowly(message):
         time.sleep(0.01)
-        heard.append(message.data)
+        heard.append(message)
 
-    stream = node.listen(Float64, "numbers", slowly, threaded=True)
-    numbers = node.create_publisher(Float64, "numbers", 100)
+    stream = node.listen(PointStamped, "numbers", slowly, threaded=True)
+    numbers = node.create_publisher(PointStamped, "numbers", 100)
     client.wait_until(numbers.get_subscription_count, "the subscription")
-    for number in range(50):
-        numbers.publish(Float64(data=float(number)))
+    for _ in range(50):
+        numbers.publish(PointStamped())
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     executor.spin_until_future_complete(executor.create_task(node.catch_up, stream), 20)

@@ -9,7 +9,7 @@ from bodydyn import imu
 from bodydyn.formats.plain_csv import IMU, write_plain_csv
 from bodydyn.model import Body
 from bodydyn.signals import Series
-from bodydyn.sim.arm import Mechanics
+from bodydyn.sim.mechanics import Mechanics
 from support.models import joint, link, robot
 
 JOINTS = ("turn", "shoulder", "elbow", "roll")

@@ -27,6 +27,8 @@ def check_lab(client):
     outcome = run_scenario(client)
     assert outcome.before.error > 0.005
     assert outcome.after.error < 0.0015
+    raw, recalibrated = results.torque_errors(outcome)
+    assert recalibrated < 0.3 * raw
     assert abs(outcome.identification.payload_mass - outcome.true_payload) < 0.05
     assert not outcome.identification.payload_includes_link
     assert len(results.angle_errors(outcome)) > 2000

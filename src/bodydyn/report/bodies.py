@@ -40,7 +40,9 @@ def compared(channels: Sequence[str], lines: Mapping[str, Series]) -> Figure:
     return figure
 
 
-def masses(links: Sequence[str], prior: Array, found: Array, intervals: Array) -> Figure:
+def masses(
+    links: Sequence[str], prior: Array, found: Array, intervals: Array, true: Array | None = None
+) -> Figure:
     figure = new_figure(1.4 + 0.24 * len(links))
     axes, places = figure.subplots(), np.arange(len(links))
     (before,) = axes.plot(prior[:, 0], places, "|", color=_COLOURS["prior"], ms=9, mew=2, zorder=3)
@@ -49,5 +51,7 @@ def masses(links: Sequence[str], prior: Array, found: Array, intervals: Array) -
     axes.set_yticks(places, [literal(link) for link in links])
     axes.set(xlabel="mass (kg)", ylim=(len(links) - 0.5, -0.5), xlim=(0, None))
     axes.grid(alpha=0.3)
-    legend_above(figure, [before, after, bars], ["prior", "identified", "95 % interval"])
+    marks = [] if true is None else axes.plot(true, places, "x", color="0.1", zorder=4)
+    names = ["prior", "identified", "95 % interval"] + ["truth"] * len(marks)
+    legend_above(figure, [before, after, bars, *marks], names)
     return figure

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-import numpy as np
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
@@ -15,20 +14,20 @@ from std_srvs.srv import Trigger
 from bodydyn.arrays import Array
 from bodydyn.bsip import Brief, Excitation, Identification, Recording, identify
 from bodydyn.errors import InputError, InsufficientDataError, LimitError, unknown
+from bodydyn.formats import growing
 from bodydyn.formats.files import unless_saved
 from bodydyn.model.body import Body
-from bodydyn.model.pose import from_xyz_quaternion
 from bodydyn.ros import bsip_messages, convert, urls
 from bodydyn.ros.body_node import BodyNode
 from bodydyn.ros.bsip_settings import Settings
 from bodydyn.ros.designing import Designer
-from bodydyn.ros.joint_states import LatestJoints
+from bodydyn.ros.latest import Latest
 from bodydyn.ros.markers.canvas import Canvas
 from bodydyn.ros.markers.inertia import Guide, MassDrawing
 from bodydyn.ros.node import LATCHED
 from bodydyn.ros.plate_errors import PlateErrors
 from bodydyn.workflows.bsip.journal import Journal
-from bodydyn.workflows.bsip.standing import usual_stance
+from bodydyn.workflows.bsip.standing import for_standing
 from bodydyn.workflows.bsip.watching import Watcher
 from bodydyn.workflows.recorder import Recorder
 from bodydyn_ros.action import DesignExcitation
@@ -54,7 +53,7 @@ class Bsip(BodyNode[Settings]):
         self._prior: MassDrawing | None = None
         self._identified: MassDrawing | None = None
         self._guide: Guide | None = None
-        self._latest, self._latest_base = LatestJoints(), tuple[float, ...]()
+        self._latest = Latest()
 
         self._descriptions = self.create_publisher(String, "identified_description", LATCHED)
         self._parameters_out = self.create_publisher(
@@ -70,7 +69,7 @@ class Bsip(BodyNode[Settings]):
         ]
         self._plate_errors = PlateErrors(self, self.settings.wrench_topics, self._wrench_maps)
         self.every(0.05, self._draw)
-        self.every(0.5, self._copy)
+        self.every(growing.EVERY, self._copy)
         self.find_body()
         self.serve(StartRecording, "~/start_recording", self._on_start)
         self.serve(Trigger, "~/stop_recording", self._on_stop)
@@ -88,6 +87,8 @@ class Bsip(BodyNode[Settings]):
             yield from (words for stream in self._wrenches for words in stream.silence)
         if self._recorder and not self._taking():
             yield "The recording has reached longest_recording; call ~/stop_recording."
+        if self._recorder:
+            yield from self._recorder.problems()
 
     def _stillness(self) -> list[str]:
         return [words for stream in self._motion for words in stream.silence]
@@ -115,9 +116,9 @@ class Bsip(BodyNode[Settings]):
             recorder.add_joints(convert.seconds(state), state.name, state.position, state.effort)
 
     def _on_base(self, message: PoseStamped) -> None:
-        self._latest_base = convert.pose_values(message)
+        pose = self._latest.update_base(message)
         if recorder := self._taking():
-            recorder.add_base(convert.seconds(message), self._latest_base)
+            recorder.add_base(convert.seconds(message), pose)
 
     def _on_wrench(self, number: int, message: WrenchStamped) -> None:
         if recorder := self._taking():
@@ -130,11 +131,7 @@ class Bsip(BodyNode[Settings]):
     def _present_pose(self) -> tuple[Array, Array | None]:
         """The joints, and the root if it floats."""
         positions = self._latest.vectors(self.require_body().joints)[0]
-        if not self.settings.floating_base:
-            return positions, None
-        if self._stillness() or not self._latest_base:
-            raise InsufficientDataError("There is no recent pose of the root on base_pose.")
-        return positions, from_xyz_quaternion(np.array([self._latest_base]))[0]
+        return positions, self._latest.base() if self.settings.floating_base else None
 
     def _draw(self) -> None:
         canvas, watcher = self._canvas, self._watcher if self._recorder else None
@@ -154,9 +151,9 @@ class Bsip(BodyNode[Settings]):
         brief = bsip_messages.brief_of(goal, dict(zip(body.joints, positions)))
         if base is None:
             return body, brief
-        if not (stance := brief.stance or usual_stance(body.urdf)):
+        if not (brief := for_standing(body.urdf, brief)).stance:
             raise InputError("The base floats, so name the links that it stands on as the stance.")
-        return Body(body.urdf, base), replace(brief, stance=stance)
+        return Body(body.urdf, base), brief
 
     def _on_designed(self, motion: Excitation) -> None:
         self._guide, self._guided_since = Guide(self.require_body(), motion), time.monotonic()
@@ -197,7 +194,7 @@ class Bsip(BodyNode[Settings]):
             raise InsufficientDataError(
                 f"{error} Recording goes on; ~/reset abandons it."
             ) from error
-        copied = unless_saved(self._copy)
+        copied, problems = unless_saved(self._copy), self._recorder.problems()
         if self._journal and not copied:
             copied = f" Its copy is {self._journal.trial} in {self._journal.folder}."
         if recording.wrench:
@@ -207,6 +204,7 @@ class Bsip(BodyNode[Settings]):
         return (
             f"Kept {recording.name}: {recording.positions.duration:.1f} s of {', '.join(signals)}."
             + copied
+            + "".join(f" {problem}" for problem in problems)
         )
 
     def _recording(self, name: str) -> Recording:

@@ -19,6 +19,10 @@ class Settings(BodySettings):
     muscle_model: str = parameter(
         "", "myoarm, or a MuJoCo, OpenSim or biorbd file, to use instead of a URDF."
     )
+    joint_map: tuple[str, ...] = parameter(
+        (), "right_arm, or JOINT=SOURCE for each: muscle_model then moves the URDF.", of=str
+    )
+    floating_base: bool = parameter(False, "The URDF's root follows base_pose's topic.")
     metrics: tuple[str, ...] = parameter(
         ("velocity", "acceleration", "force"),
         "Each NAME, NAME@LINK, or for two arms NAME@LINK+LINK.",
@@ -59,6 +63,8 @@ class Settings(BodySettings):
 
     def __post_init__(self) -> None:
         """Refuse what is wrong whatever the model."""
+        if self.joint_map and not self.muscle_model:
+            raise InputError("joint_map needs a muscle_model.")
         for metric in self.metrics:
             split_metric(metric)
         for name, amount in parse_assignments(self.scales).items():

@@ -1,7 +1,7 @@
 """Between messages and arrays."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from math import isfinite
 from typing import Any
 
@@ -12,9 +12,11 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Header
 
 from bodydyn.arrays import Array, shaped
-from bodydyn.errors import InputError, listing
+from bodydyn.errors import InputError, LimitError, listing
 from bodydyn.model.pose import to_xyz_quaternion
 from bodydyn.signals.series import Series
+
+MOST_ITEMS = 1000  # of a request's text or list
 
 
 def seconds(message: Any) -> float:
@@ -105,6 +107,12 @@ def trajectory_positions(trajectory: Any, joints: list[str]) -> Series:
     times = [point.time_from_start.sec + 1e-9 * point.time_from_start.nanosec for point in points]
     values = shaped("Its positions", [point.positions for point in points], (None, len(names)))
     return Series(np.array(times), values[:, [names.index(joint) for joint in joints]])
+
+
+def check_size(request: Any) -> None:
+    for name in request.get_fields_and_field_types():
+        if isinstance(value := getattr(request, name), Sized) and len(value) > MOST_ITEMS:
+            raise LimitError(f"The request's {name} is longer than the limit of {MOST_ITEMS}.")
 
 
 def check_lengths(state: JointState) -> None:

@@ -14,7 +14,7 @@ from bodydyn.bsip import Brief, Excitation, excite
 from bodydyn.errors import InputError
 from bodydyn.formats.meshes import read_meshes
 from bodydyn.model.body import Body
-from bodydyn.ros import bsip_messages, worker
+from bodydyn.ros import bsip_messages, convert, worker
 from bodydyn.ros.body_node import BodyNode
 from bodydyn.ros.bsip_settings import Settings
 from bodydyn_ros.action import DesignExcitation
@@ -62,6 +62,7 @@ class Designer:
         return result
 
     async def _design(self, goal: Any) -> Excitation:
+        convert.check_size(goal.request)
         if self._busy:
             raise InputError("Another motion is being designed; wait for it, or cancel it.")
         node, (body, brief), described = self._node, self._prepare(goal.request), self._node.body

@@ -86,7 +86,7 @@ class ForcePlate(LabNode[Settings]):
         return position
 
     async def _record(self, kind: str, duration: float, **facts: Any) -> Entry:
-        plate, cell = await self._stream.record(duration)
+        plate, cell = await self._stream.record(duration, self._book.folder)
         reference = cell if kind == "site" else None
         return Entry(kind, plate, reference, sensitivity=self.settings.sensitivity, **facts)
 
@@ -108,6 +108,8 @@ class ForcePlate(LabNode[Settings]):
         outcome, warning = await self.solve(
             partial(logbook.fit_and_file, job, book, base, name, plate)
         )
+        if base is not self._store.in_use:
+            raise InputError("Another call changed the calibration meanwhile; call again.")
         sheet = str(book.folder / f"{name}.csv")
         self._store.offer(
             outcome.calibration, {"node": plate, "sheet": sheet, **summary.values(outcome)}

@@ -1,12 +1,15 @@
 """The imu_chain node's calibration: recording for it, and keeping it on disk."""
 
+from contextlib import suppress
 from functools import partial
 
 from geometry_msgs.msg import Vector3
 
 from bodydyn import imu
-from bodydyn.errors import BodydynError, InputError, InsufficientDataError
+from bodydyn.errors import InputError, InsufficientDataError, StorageError
+from bodydyn.formats.growing import GrowingFiles
 from bodydyn.formats.imu_calibration import load_mountings, save_mountings
+from bodydyn.formats.plain_csv import IMU, sensor_columns
 from bodydyn.model.body import by_joint
 from bodydyn.ros import convert, urls
 from bodydyn.ros.body_node import BodyNode
@@ -22,16 +25,12 @@ SHORTEST, LONGEST = 4.0, 120.0  # s
 
 class Calibrating:
     def __init__(self, node: BodyNode[Settings], inbox: Inbox) -> None:
-        self._node, self._inbox, self._damage = node, inbox, ""
+        self._node, self._inbox = node, inbox
         self._path = urls.resolve(node.settings.calibration_url, node)
-        self.mountings: dict[str, imu.Mounting] = {}
-        try:
-            if self._path.exists():
-                self.mountings = load_mountings(self._path)
-                node.get_logger().info(f"Using the calibration in {self._path}.")
-        except BodydynError as error:
-            node.get_logger().warning(damage := f"Not calibrated: {error}")
-            self._damage = damage
+        found, self._damage = urls.load_stored(node, self._path, load_mountings)
+        self.mountings = found or {}
+        if self._damage:
+            node.get_logger().warning(self._damage)
 
     def problems(self) -> list[str]:
         lacking = uncalibrated(self.mountings, self._inbox.links) if self.mountings else []
@@ -55,8 +54,9 @@ class Calibrating:
             inbox.encoders()
         samples: list[Sample] = []
         inbox.kept = samples
+        copies = GrowingFiles(self._path.with_suffix(".recordings") / urls.run_name())
         try:
-            await self._record(samples, request.duration)
+            await self._record(samples, request.duration, copies)
             imus, joints = as_series(samples)
             encoders = {joint: joints[joint] for joint in wanted if joint in joints}
             if wanted and not encoders:
@@ -66,6 +66,7 @@ class Calibrating:
             found = await node.solve(partial(job, body, imus, pose, node.settings.of_estimator()))
         finally:
             inbox.kept = None
+            copies.discard()
         if node.body is not body:
             raise InputError("The URDF changed during the calibration. Call again.")
         provenance = {"pose": stated, "encoders": list(encoders), "misfit": found.misfit}
@@ -75,16 +76,26 @@ class Calibrating:
         pose |= {joint: float(own.values[0, 0]) for joint, own in encoders.items()}
         return " ".join([f"Applied, and stored in {self._path}.", *found.warnings]), pose, samples
 
-    async def _record(self, samples: list[Sample], duration: float) -> None:
+    async def _record(self, samples: list[Sample], duration: float, copies: GrowingFiles) -> None:
         """By the stamps, so that a recording may play at any speed."""
         count, stalled = 0, 0
         while not samples or samples[-1].time - samples[0].time < duration:
             for stream in self._inbox.imus.values():
                 stream.require()
             await self._node.wait(0.1)
+            with suppress(StorageError):  # saving the result will say so
+                _copy(samples[count:], self._inbox.links, copies)
             count, stalled = len(samples), (stalled + 1) * (len(samples) == count)
             if stalled > 20 or (samples and samples[-1].time < samples[0].time - 1):
                 raise InsufficientDataError("The sensors' stamps do not advance together.")
+
+
+def _copy(samples: list[Sample], links: list[str], copies: GrowingFiles) -> None:
+    """For `bodydyn imu calibrate`, should the node crash."""
+    imus, _ = as_series([sample for sample in samples if sample.link])
+    for number, link in enumerate(links, 1):
+        if link in imus:
+            copies.add(f"unfinished_{number}.csv", sensor_columns(link, IMU, imus[link]))
 
 
 def _fill(response: CalibrateImus.Response, found: imu.Calibration) -> None:

@@ -14,9 +14,8 @@ from bodydyn.ros import convert
 from bodydyn.ros.diagnostics import Stream
 from bodydyn.ros.imu_chain_settings import Settings
 from bodydyn.ros.node import LabNode
-from bodydyn.signals.series import Buffer, Series
+from bodydyn.signals.series import LOOPED, Buffer, Series
 
-LOOPED = 1.0  # s: a step back this long is a recording that starts again
 MOST_WAITING = 200_000
 
 
@@ -42,6 +41,7 @@ class Inbox:
             for topic in node.settings.imu_topics
         }
         self._encoders: Stream | None = None
+        self._newest_encoder = 0.0
 
     def encoders(self) -> Stream:
         """Subscribes on first use."""
@@ -87,7 +87,12 @@ class Inbox:
 
     def _on_joints(self, message: JointState) -> None:
         convert.check_lengths(message)
-        self._put(convert.seconds(message), "", dict(zip(message.name, message.position)))
+        time = convert.seconds(message)
+        if not set(message.name).isdisjoint(self._node.settings.encoder_joints):
+            if time < self._newest_encoder - LOOPED:
+                self._on_loop()
+            self._newest_encoder = time
+        self._put(time, "", dict(zip(message.name, message.position)))
 
     def _put(self, time: float, link: str, values: Any) -> None:
         if len(self._waiting) > MOST_WAITING:

@@ -2,21 +2,21 @@
 
 from typing import Any
 
-from launch import LaunchContext
+from launch import LaunchContext, Substitution
 from launch.actions import DeclareLaunchArgument
 from launch.conditions import IfCondition
-from launch.substitutions import LaunchConfiguration
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from bodydyn.ros.package import PACKAGE, config_file
 
 
-def common_arguments(parameter_file: str) -> list[DeclareLaunchArgument]:
+def common_arguments(parameter_file: str | Substitution) -> list[DeclareLaunchArgument]:
     return [
         DeclareLaunchArgument(
             "params",
-            default_value=config_file(parameter_file),
+            default_value=PathJoinSubstitution([config_file(""), parameter_file]),
             description="The nodes' parameter file",
         ),
         DeclareLaunchArgument("rviz", default_value="true", description="Start RViz"),
@@ -24,10 +24,10 @@ def common_arguments(parameter_file: str) -> list[DeclareLaunchArgument]:
     ]
 
 
-def motion_argument(*more: str) -> DeclareLaunchArgument:
+def motion_argument(*more: str, default: str | Substitution = "encoders") -> DeclareLaunchArgument:
     return DeclareLaunchArgument(
         "motion",
-        default_value="encoders",
+        default_value=default,
         choices=["encoders", "imu", *more],
         description="Where joint motion comes from",
     )
@@ -55,11 +55,11 @@ def node(context: LaunchContext, executable: str, inner: str = "", **parameters:
     )
 
 
-def rviz(context: LaunchContext) -> Node:
+def rviz(context: LaunchContext, layout: str = "lab.rviz") -> Node:
     return Node(
         package="rviz2",
         executable="rviz2",
         namespace=given(context, "namespace"),
-        arguments=["-d", config_file("lab.rviz")],
+        arguments=["-d", config_file(layout)],
         condition=IfCondition(LaunchConfiguration("rviz")),
     )

@@ -16,6 +16,7 @@ from rclpy.task import Future
 
 from bodydyn.errors import BodydynError, LimitError
 from bodydyn.ros import parameters
+from bodydyn.ros.convert import check_size
 from bodydyn.ros.diagnostics import Diagnostics, Stream
 from bodydyn.ros.parameters import parameter
 from bodydyn.ros.pump import Pump
@@ -25,6 +26,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STREAM_DEPTH = 2000  # two seconds at 1 kHz
 MOST_AT_ONCE = 100  # messages of one topic, before other callbacks have their turn
 LONGEST_BACKLOG = 10.0  # s
+MOST_SOLVES = 8  # running or waiting
 
 Settings = TypeVar("Settings")
 Outcome = TypeVar("Outcome")
@@ -51,7 +53,7 @@ class LabNode(Node, Generic[Settings]):
         self.settings: Settings = parameters.declare(self, settings)
         parameters.on_change(self, lambda: self.settings, self.adopt)
         self.diagnostics = Diagnostics(self, self.problems)
-        self._worker = Worker()
+        self._worker, self._solves = Worker(), 0
         # Services that wait must not hold up anything else, including themselves.
         self._waiting = ReentrantCallbackGroup()
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -81,7 +83,7 @@ class LabNode(Node, Generic[Settings]):
         self,
         kind: type,
         topic: str,
-        callback: Callable[[Any], None],
+        callback: Callable[[Any], object],
         depth: int = STREAM_DEPTH,
         polled: bool = False,
         threaded: bool = False,
@@ -102,11 +104,11 @@ class LabNode(Node, Generic[Settings]):
                     if (taken := subscription.handle.take_message(kind, False)) is None:
                         stream.emptied += 1
                         return
-                stream.note()
+                stream.note(taken[0].header.stamp)
                 guarded(taken[0])
 
         def receive(message: Any) -> None:
-            stream.note()
+            stream.note(message.header.stamp)
             guarded(message)
             drain(MOST_AT_ONCE)
 
@@ -134,6 +136,7 @@ class LabNode(Node, Generic[Settings]):
         async def answer(request: Any, response: Any) -> Any:
             self._poll()
             try:
+                check_size(request)
                 said = handler(request, response)
                 response.message = await said if inspect.isawaitable(said) else said
                 response.success = True
@@ -160,9 +163,13 @@ class LabNode(Node, Generic[Settings]):
 
     async def solve(self, job: Callable[[], Outcome]) -> Outcome:
         """Run a picklable job in the worker process."""
+        if self._solves >= MOST_SOLVES:
+            raise LimitError(f"{MOST_SOLVES} calls are being solved. Wait for their answers.")
         running = self._worker.submit(job)
+        self._solves += 1
         while not running.done():
             await self.wait(0.05)
+        self._solves -= 1
         return outcome(running)
 
     def destroy_node(self) -> None:
@@ -175,7 +182,7 @@ class LabNode(Node, Generic[Settings]):
         for drain in self._pollers:
             drain()
 
-    def _guarded(self, source: str, callback: Callable[..., None]) -> Callable[..., None]:
+    def _guarded(self, source: str, callback: Callable[..., object]) -> Callable[..., None]:
         def guarded(*arguments: Any) -> None:
             try:
                 callback(*arguments)

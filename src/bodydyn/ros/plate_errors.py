@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bodydyn.arrays import Array, finite
-from bodydyn.plate import Calibration
+from bodydyn.arrays import Array
+from bodydyn.formats.calibration_message import calibration_topic, errors_of
+from bodydyn.model.pose import mapped_errors
 from bodydyn.ros.node import LabNode
 from bodydyn_ros.msg import PlateCalibration
 
@@ -17,21 +18,11 @@ class PlateErrors:
         """`maps` take each topic's wrench to a recording's frame."""
         self._maps, self._errors = maps, np.zeros((len(topics), 36, 36))
         for number, topic in enumerate(topics):
-            if topic.rpartition("/")[2] == "wrench":  # any other is not a force_plate node's output
-                beside = topic.removesuffix("wrench") + "calibration"
+            if beside := calibration_topic(topic):
                 node.listen_latched(PlateCalibration, beside, partial(self._take, number))
 
     def present(self) -> list[Array]:
         return list(self._errors.copy()) if self._errors.any() else []
 
     def _take(self, number: int, message: PlateCalibration) -> None:
-        stated = np.reshape(message.covariance, (36, -1)) if message.covariance else None
-        own = Calibration(
-            np.reshape(message.matrix, (6, 6)),
-            covariance=stated,
-            gain=message.gain,
-            gain_error=message.gain_error,
-        )
-        moved = np.kron(self._maps[number], np.linalg.inv(self._maps[number]).T)
-        errors = moved @ own.error_covariance @ moved.T
-        self._errors[number] = finite("The calibration's covariance", errors, (36, 36))
+        self._errors[number] = mapped_errors(errors_of(message), self._maps[number])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from bodydyn.arrays import Array
-from bodydyn.errors import BodydynError, InsufficientDataError
+from bodydyn.errors import InsufficientDataError
 from bodydyn.formats import stored
 from bodydyn.formats.plate_calibration import load_calibration, save_calibration
 from bodydyn.plate import Calibration
@@ -22,14 +22,9 @@ class PlateStore:
         self._publisher = node.create_publisher(PlateCalibration, "calibration", LATCHED)
         self._tare: Array | None = None
         self._offered: tuple[Calibration, dict[str, Any]] | None = None
-        self._not_loaded = f"Not calibrated: there is no {self.path}."
-        self.in_use = Calibration()
-        try:
-            if self.path.exists():
-                self.in_use = load_calibration(self.path)
-                node.get_logger().info(f"Using the calibration in {self.path}.")
-        except BodydynError as error:
-            self._not_loaded = f"Not calibrated: {error}"
+        found, damage = urls.load_stored(node, self.path, load_calibration)
+        self._not_loaded = damage or f"Not calibrated: there is no {self.path}."
+        self.in_use = found or Calibration()
         self._use(self.in_use)
         for problem in self.problems():
             node.get_logger().warning(problem)

@@ -1,9 +1,15 @@
 """The force_plate node's live path, from the driver's wrench to the corrected one."""
 
+import time
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 from geometry_msgs.msg import PointStamped, WrenchStamped
 
-from bodydyn.errors import InputError
+from bodydyn.errors import InputError, StorageError
+from bodydyn.formats import growing
+from bodydyn.formats.plain_csv import PLATE, sensor_columns
 from bodydyn.plate import Calibration
 from bodydyn.plate.convention import convention
 from bodydyn.ros import convert
@@ -13,6 +19,7 @@ from bodydyn.signals.series import Buffer, Series
 from bodydyn.workflows.plate.monitor import Monitor
 
 LONGEST_RECORDING = 120.0  # s
+PLATE_COPY, CELL_COPY = "unfinished.csv", "unfinished_cell.csv"
 
 
 class PlateStream:
@@ -56,8 +63,8 @@ class PlateStream:
             )
             self._node.diagnostics.fault("saturation", self._saturated)
 
-    async def record(self, duration: float) -> tuple[Series, Series]:
-        """The plate in bodydyn's axes, and the load cell."""
+    async def record(self, duration: float, folder: Path) -> tuple[Series, Series]:
+        """The plate in bodydyn's axes, and the load cell. Meanwhile `folder` has their copies."""
         if not 0 < duration <= LONGEST_RECORDING:
             raise InputError(f"duration must be above 0 and at most {LONGEST_RECORDING:g} s.")
         self.plate.require()
@@ -68,14 +75,27 @@ class PlateStream:
         self.check()
         before, self._saturated = self._node.settings.sensitivity, ""
         self._capture = buffers = Buffer(6), Buffer(3)
-        await self._node.wait(duration)
-        self._capture = None
+        copies, end = growing.GrowingFiles(folder), time.monotonic() + duration
+        try:
+            while (left := end - time.monotonic()) > 0:
+                await self._node.wait(min(left, growing.EVERY))
+                with suppress(StorageError):  # saving the whole will say so
+                    plate, cell = self._captured(buffers, copies.until(PLATE_COPY) - growing.EVERY)
+                    copies.add(PLATE_COPY, sensor_columns("p1", PLATE, plate))
+                    copies.add(CELL_COPY, sensor_columns("cell", PLATE, cell))
+        finally:
+            self._capture = None
+            copies.discard()
         self.check()
-        plate, cell = (buffer.series() for buffer in buffers)
-        if len(plate) < 2:
-            raise InputError(f"No wrenches with advancing stamps came on {self.plate.topic}.")
+        plate, cell = self._captured(buffers, -np.inf)
+        if len(plate) < 2 or buffers[0].looped:
+            raise InputError(f"{self.plate.topic} lacked advancing stamps. Record again.")
         if self._saturated or before != self._node.settings.sensitivity:
             raise InputError(f"{self._saturated or 'The sensitivity changed.'} Record again.")
+        return plate, cell
+
+    def _captured(self, buffers: tuple[Buffer, Buffer], since: float) -> tuple[Series, Series]:
+        plate, cell = (buffer.series(since) for buffer in buffers)
         return (
             Series(plate.times, plate.values @ self._convention.T),
             Series(cell.times, cell.values * self._node.settings.cell_scale),

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from std_srvs.srv import Trigger
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError, listing
 from bodydyn.formats import SensorRecording, read_recording
+from bodydyn.formats.bag import read_sensors_bag
+from bodydyn.formats.bag_file import is_bag
 from bodydyn.formats.files import read_text
 from bodydyn.model.body import Body
 from bodydyn.ros import convert
@@ -52,9 +54,13 @@ def load(file: str, urdf: str) -> SensorRecording:
     """The recording, with its names spelled as the URDF file, if any, spells them."""
     if not file:
         raise InputError("Set the file parameter to the recording to play.")
-    recording = read_recording(file)
-    if not urdf:
-        return recording
+    recording = read_sensors_bag(Path(file)) if is_bag(Path(file)) else read_recording(file)
+    if not urdf:  # then no node would listen to the others
+        return (
+            replace(recording, joints=[], imus={})
+            if is_bag(Path(file)) and recording.plates
+            else recording
+        )
     body = Body(read_text(Path(urdf)))
     return recording.spelled_as(body.joints, body.links)
 
@@ -110,12 +116,17 @@ class Replay(LabNode[Settings]):
             )
 
     def _add_joints(self, joints: list[str], signals: dict[str, Series]) -> None:
+        times = signals.get("position", next(iter(signals.values()))).times
+        same = {  # in a bag, each may have its own stamps
+            name: own.values if np.array_equal(own.times, times) else own.at(times)
+            for name, own in signals.items()
+        }
+
         def message(row: int, stamp: float) -> JointState:
-            values = {name: series.values[row] for name, series in signals.items()}
-            return convert.joint_message(stamp, joints, **values)
+            return convert.joint_message(stamp, joints, **{k: own[row] for k, own in same.items()})
 
         publisher = self.create_publisher(JointState, "joint_states", STREAM_DEPTH)
-        self._tracks.append(_Track(publisher, next(iter(signals.values())).times, message))
+        self._tracks.append(_Track(publisher, times, message))
 
     def _unheard(self) -> list[str]:
         return [

@@ -1,4 +1,4 @@
-"""The simulator node: the robot scene's sensors, and its truth on topics of its own."""
+"""The simulator node: a scene's sensors, and its truth on topics of its own."""
 
 import time
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ from std_msgs.msg import Float64, String
 from std_srvs.srv import SetBool, Trigger
 
 from bodydyn.arrays import Array
+from bodydyn.errors import unknown
 from bodydyn.ros import convert
 from bodydyn.ros.node import LATCHED, STREAM_DEPTH, LabNode
 from bodydyn.ros.parameters import parameter
 from bodydyn.signals.series import Series
-from bodydyn.sim import RobotScene
-from bodydyn.sim.arm import IMU_LINKS
+from bodydyn.sim import SCENES, HumanScene
+from bodydyn_ros.msg import Markers
 from bodydyn_ros.srv import PlaceLoadCell, PlaceWeight, PlayMotion
 
 TICK = 0.02  # s
@@ -25,21 +26,25 @@ SETTLE = 0.15  # s after a change, by when every sensor's samples from before it
 
 @dataclass(frozen=True)
 class Settings:
-    seed: int = parameter(0, "Decides the true arm, the sensors' faults and the noise.", (0, 2**31))
+    scene: str = parameter("robot", "robot or human.")
+    seed: int = parameter(
+        0, "Decides the true body, the sensors' faults and the noise.", (0, 2**31)
+    )
     plate_rate: float = parameter(500.0, "Samples a second on wrench_raw.", (50, 2000))
 
 
 class Simulator(LabNode[Settings]):
     def __init__(self) -> None:
         super().__init__("simulator", Settings)
-        self._scene = RobotScene(self.settings.seed, self.settings.plate_rate)
+        if self.settings.scene not in SCENES:
+            raise unknown("scene", self.settings.scene, SCENES)
+        self._scene = SCENES[self.settings.scene](self.settings.seed, self.settings.plate_rate)
+        self._the_body = f"The {self._scene.subject.noun}"
         self._torques = Series(np.array([-1.0]), np.full((1, 7), np.nan))
-        topics = {
-            "wrench_raw": WrenchStamped,
-            "load_cell": WrenchStamped,
-            "joint_states": JointState,
-        }
-        topics |= {f"imu/{link}": Imu for link in IMU_LINKS}
+        is_human = isinstance(self._scene, HumanScene)
+        topics = {"mocap_markers": Markers} if is_human else {"joint_states": JointState}
+        topics |= {"wrench_raw": WrenchStamped, "load_cell": WrenchStamped}
+        topics |= {f"imu/{link}": Imu for link in self._scene.subject.imu_links}
         topics |= {"truth/wrench": WrenchStamped, "truth/joint_states": JointState}
         self._out = {
             topic: self.create_publisher(kind, topic, STREAM_DEPTH)
@@ -55,7 +60,7 @@ class Simulator(LabNode[Settings]):
         self._began, self._epoch = time.monotonic(), 1e-9 * self.get_clock().now().nanoseconds
         self.every(TICK, self._tick)
         self.serve(Trigger, "~/clear_plate", self._on_clear_plate)
-        self.serve(Trigger, "~/mount_arm", self._on_mount_arm)
+        self.serve(Trigger, "~/step_on" if is_human else "~/mount_arm", self._on_put_body_on)
         self.serve(PlaceLoadCell, "~/place_load_cell", self._on_place_load_cell)
         self.serve(PlaceWeight, "~/place_weight", self._on_place_weight)
         self.serve(PlayMotion, "~/play_motion", self._on_play_motion)
@@ -70,15 +75,26 @@ class Simulator(LabNode[Settings]):
         samples = self._scene.advance(min(behind, LONGEST_TICK))
         self._publish_wrenches("wrench_raw", "force_plate", samples["plate"])
         self._publish_wrenches("load_cell", "load_cell", samples["load_cell"])
-        self._publish_joints(samples["encoders"], samples["torques"])
-        for link in IMU_LINKS:
+        if isinstance(self._scene, HumanScene):
+            self._publish_markers(self._scene.labels, motion := samples["markers"])
+        else:
+            self._publish_joints(motion := samples["encoders"], samples["torques"])
+        for link in self._scene.subject.imu_links:
             for t, values in zip(samples[link].times, samples[link].values):
                 self._out[f"imu/{link}"].publish(convert.imu_message(self._epoch + t, link, values))
-        self._publish_truth(samples["encoders"].times)
+        self._publish_truth(motion.times)
 
     def _publish_wrenches(self, topic: str, frame: str, series: Series) -> None:
         for t, values in zip(series.times, series.values):
             self._out[topic].publish(convert.wrench_message(self._epoch + t, frame, values))
+
+    def _publish_markers(self, labels: list[str], frames: Series) -> None:
+        for t, places in zip(frames.times, frames.values):
+            positions = [*map(convert.point, places.reshape(-1, 3).tolist())]
+            header = convert.header(self._epoch + t, "world")
+            self._out["mocap_markers"].publish(
+                Markers(header=header, labels=labels, positions=positions)
+            )
 
     def _publish_joints(self, encoders: Series, torques: Series) -> None:
         """As a robot's driver does, each state carries the newest torque sample."""
@@ -112,10 +128,10 @@ class Simulator(LabNode[Settings]):
         await self.wait(SETTLE)
         return "The plate is empty."
 
-    async def _on_mount_arm(self, request: Trigger.Request, response: Trigger.Response) -> str:
-        self._scene.mount_arm()
+    async def _on_put_body_on(self, request: Trigger.Request, response: Trigger.Response) -> str:
+        self._scene.put_body_on()
         await self.wait(SETTLE)
-        return "The arm is bolted to the plate."
+        return f"{self._the_body} is on the plate."
 
     async def _on_place_load_cell(
         self, request: PlaceLoadCell.Request, response: PlaceLoadCell.Response
@@ -145,13 +161,13 @@ class Simulator(LabNode[Settings]):
             await self.wait(request.duration)
         while self._scene.moving:
             await self.wait(TICK)
-        return "The arm has come to rest."
+        return f"{self._the_body} has come to rest."
 
     async def _on_hold_payload(self, request: SetBool.Request, response: SetBool.Response) -> str:
         self._scene.hold_payload(request.data)
         self._publish_true_model()
         await self.wait(SETTLE)
-        return "The arm holds the payload." if request.data else "The arm holds nothing."
+        return f"{self._the_body} holds {'the payload' if request.data else 'nothing'}."
 
 
 create = Simulator

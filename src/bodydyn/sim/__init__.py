@@ -1,5 +1,8 @@
 """A simulated lab: the truth, and what imperfect sensors make of it."""
 
-from bodydyn.sim.scene import RobotScene
+from bodydyn.sim.arm import RobotScene
+from bodydyn.sim.person import HumanScene
 
-__all__ = ["RobotScene"]
+SCENES: dict[str, type[RobotScene] | type[HumanScene]] = {"robot": RobotScene, "human": HumanScene}
+
+__all__ = ["HumanScene", "RobotScene"]

@@ -1,8 +1,9 @@
-"""The robot scene: an arm bolted to a force plate, and a load cell to calibrate the plate with."""
+"""What the scenes share: a body on a force plate, and a load cell and weights to calibrate it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from bodydyn.errors import InputError
 from bodydyn.model.body import GRAVITY, Body
 from bodydyn.model.pose import from_xyz_rpy, wrench_map
 from bodydyn.signals.series import Series
-from bodydyn.sim import arm
+from bodydyn.sim.mechanics import Mechanics
+from bodydyn.sim.motions import RAMP, Sweep, Trajectory
 from bodydyn.sim.sensors import PlateFaults, Sensor
+from bodydyn.sim.subject import Subject
 
 PLATE_SIZE = (0.6, 0.4)  # m
 CELL_HEIGHT = 0.06  # m
@@ -21,54 +24,49 @@ LONGEST_MOTION = 3600.0  # s
 
 
 @dataclass(frozen=True, eq=False)
-class _Setting:
+class Setting:
     """How things stand from `since` until the next change."""
 
     since: float = -np.inf
-    arm_on_plate: bool = True
+    body_on_plate: bool = True
     loaded: bool = False
-    sweep: arm.Sweep | arm.Trajectory | None = None
+    sweep: Sweep | Trajectory | None = None
     cell_pose: Array | None = None
     weight: tuple[Array, float] | None = None
     """Its wrench, and when it is lifted off."""
 
 
-class RobotScene:
-    """Time starts at zero with the arm at rest on the plate, and moves on with `advance`.
+class Scene:
+    """Time starts at zero with the body at rest on the plate, and moves on with `advance`.
 
     Changes take effect at the present time. The same seed and calls give the same samples.
     """
 
-    def __init__(self, seed: int = 0, plate_rate: float = 500.0) -> None:
-        of_arm, of_plate, self._of_motion, *of_sensors = (
-            np.random.default_rng(child) for child in np.random.SeedSequence(seed).spawn(10)
-        )
-        self.time = 0.0
-        self.urdf = arm.nominal_urdf()
+    def __init__(self, subject: Subject, seed: int, plate_rate: float) -> None:
+        self._chances = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(20))
+        self._of_body, of_plate, self._of_motion = islice(self._chances, 3)
+        self.time, self.subject, self.urdf = 0.0, subject, subject.urdf
         self.joints = Body(self.urdf).joints
-        *self._urdfs, self._payload_mass = arm.true_urdfs(of_arm)
-        self._mechanics = [arm.Mechanics(text) for text in self._urdfs]
-        self._friction = of_arm.uniform(0.5, 1.5, (2, 7)) * [0.5, 0.5, 0.4, 0.4, 0.15, 0.15, 0.1]
-        self._settings = [_Setting()]
-
-        faults, random = PlateFaults(of_plate), iter(of_sensors)
+        *self._urdfs, self._payload_mass = subject.true_urdfs(self._of_body)
+        self._mechanics = [Mechanics(text, subject.stance) for text in self._urdfs]
+        self._settings, faults = [Setting()], PlateFaults(of_plate)
         self._sensors = {
             "plate": Sensor(
                 lambda times: faults.distort(self.true_wrench(times)),
-                plate_rate, 0.006, next(random),
+                plate_rate, 0.006, next(self._chances),
                 np.repeat([6.0, 1.5], 3), np.repeat([0.5, 0.1], 3),
             ),
-            "load_cell": Sensor(self._cell_force, 200, 0.015, next(random), [0] * 3, 0.2),
-            "encoders": Sensor(self._positions, 100, 0.001, next(random), [0] * 7, 5e-5),
-            "torques": Sensor(self._torques, 250, 0.002, next(random), [0.1] * 7, 0.05),
+            "load_cell": Sensor(self._cell_force, 200, 0.015, next(self._chances), [0] * 3, 0.2),
         }  # fmt: skip
+
+    def _add_imus(self, rates: Sequence[float], delays: Sequence[float]) -> None:
         bias, noise = np.repeat([0.05, np.radians(0.3)], 3), np.repeat([0.03, 0.002], 3)
-        for link, rate, delay in zip(arm.IMU_LINKS, (100, 120, 80), (0.002, 0.003, 0.004)):
+        for link, rate, delay in zip(self.subject.imu_links, rates, delays):
             signal = partial(self.true_imu, link)
-            self._sensors[link] = Sensor(signal, rate, delay, next(random), bias, noise)
+            self._sensors[link] = Sensor(signal, rate, delay, next(self._chances), bias, noise)
 
     def advance(self, seconds: float) -> dict[str, Series]:
-        """The new samples of "plate", "load_cell", "encoders", "torques" and each IMU's link."""
+        """The new samples of "plate", "load_cell", each IMU's link and the scene's own sensors."""
         self.time += seconds
         return {name: sensor.read(self.time) for name, sensor in self._sensors.items()}
 
@@ -83,21 +81,21 @@ class RobotScene:
 
     @property
     def payload_mass(self) -> float:
-        """Of what the arm now holds."""
+        """Of what the body now holds."""
         return self._payload_mass * self._settings[-1].loaded
 
     def clear_plate(self) -> None:
         """Take everything off the plate."""
-        self._change(arm_on_plate=False, cell_pose=None)
+        self._change(body_on_plate=False, cell_pose=None)
 
-    def mount_arm(self) -> None:
-        self._change(arm_on_plate=True, cell_pose=None)
+    def put_body_on(self) -> None:
+        self._change(body_on_plate=True, cell_pose=None)
 
     def place_load_cell(self, x: float, y: float, angle: float) -> Array:
         """Clear the plate, stand the cell there and push it about. Returns its sensing origin."""
         _require_on_plate(x, y)
         pose = from_xyz_rpy([x, y, CELL_HEIGHT, 0, 0, angle])
-        self._change(arm_on_plate=False, cell_pose=pose)
+        self._change(body_on_plate=False, cell_pose=pose)
         return pose[:3, 3]
 
     def place_weight(self, x: float, y: float, mass: float, lift_after: float) -> None:
@@ -106,44 +104,57 @@ class RobotScene:
         if not (0 < mass <= 1000 and lift_after >= 0):
             raise InputError("A weight has a mass above 0 and up to 1000 kg, and is lifted later.")
         weight = mass * GRAVITY * np.array([0, 0, 1, y, -x, 0]), self.time + lift_after
-        self._change(arm_on_plate=False, cell_pose=None, weight=weight)
+        self._change(body_on_plate=False, cell_pose=None, weight=weight)
 
     def play_motion(self, duration: float) -> None:
-        """Mount the arm, and sweep its joints from rest to rest, differently each time."""
-        if not 2 * arm.RAMP <= duration <= LONGEST_MOTION:
+        """Put the body on the plate, and sweep its joints from rest to rest, anew each time."""
+        if not 2 * RAMP <= duration <= LONGEST_MOTION:
             raise InputError(
-                f"A motion lasts {2 * arm.RAMP:g} to {LONGEST_MOTION:g} s, not {duration}."
+                f"A motion lasts {2 * RAMP:g} to {LONGEST_MOTION:g} s, not {duration}."
             )
-        sweep = arm.Sweep(self._of_motion, self.time, duration)
-        self._change(arm_on_plate=True, cell_pose=None, sweep=sweep)
+        sweep = Sweep(self._of_motion, self.time, duration, self.subject.reach)
+        self._change(body_on_plate=True, cell_pose=None, sweep=sweep)
 
     def play_trajectory(self, positions: Series) -> None:
-        """Mount the arm, and move it through positions of `joints`."""
+        """Put the body on the plate, and move it through positions of `joints`."""
         finite("The trajectory", positions.values, (None, len(self.joints)))
         if not 0 < positions.duration <= LONGEST_MOTION:
             raise InputError(f"A trajectory has two points or more, within {LONGEST_MOTION:g} s.")
-        sweep = arm.Trajectory(self.time, positions.times, positions.values)
-        self._change(arm_on_plate=True, cell_pose=None, sweep=sweep)
+        if np.abs(positions.values[[0, -1]] - self.subject.rest).max() > self.subject.leeway:
+            raise InputError(
+                f"A trajectory must start and end where the {self.subject.noun} rests."
+            )
+        offsets = self._copied(positions.values - positions.values[0])
+        sweep = Trajectory(self.time, positions.times, offsets)
+        self._change(body_on_plate=True, cell_pose=None, sweep=sweep)
+
+    def _copied(self, offsets: Array) -> Array:
+        return offsets
 
     def hold_payload(self, loaded: bool) -> None:
         self._change(loaded=loaded)
 
     def _change(self, **changes: object) -> None:
         if self.moving:
-            raise InputError("The arm is moving; wait until it has come to rest.")
-        if "arm_on_plate" in changes:
+            raise InputError(f"The {self.subject.noun} is moving; wait for the motion to end.")
+        if "body_on_plate" in changes:
             changes.setdefault("weight", None)
         self._settings.append(replace(self._settings[-1], since=self.time, **changes))  # type: ignore[arg-type]
 
     def true_motion(self, times: Array) -> Array:
-        """(3, samples, 7): position, velocity and acceleration."""
-        flat = self._piecewise(times, 21, lambda s, t: np.hstack(list(_motion(s, t))))
-        return flat.reshape(-1, 3, 7).transpose(1, 0, 2)
+        """(3, samples, joints): position, velocity and acceleration."""
+        count = len(self.joints)
+        flat = self._piecewise(times, 3 * count, lambda s, t: np.hstack(list(self._motion(s, t))))
+        return flat.reshape(-1, 3, count).transpose(1, 0, 2)
+
+    def true_base(self, time: float) -> Array:
+        """The root's pose, while the body is on the plate."""
+        return self._mechanics[0].root(self.true_motion(np.array([time])))
 
     def true_wrench(self, times: Array) -> Array:
-        def wrench(setting: _Setting, part: Array) -> Array:
-            if setting.arm_on_plate:
-                return self._mechanics[setting.loaded].loads(_motion(setting, part))[:, :6]
+        def wrench(setting: Setting, part: Array) -> Array:
+            if setting.body_on_plate:
+                return self._mechanics[setting.loaded].loads(self._motion(setting, part))[:, :6]
             if setting.weight:
                 load, lifted = setting.weight
                 return np.outer(np.clip((lifted - part) / LIFTING, 0, 1), load)
@@ -154,24 +165,22 @@ class RobotScene:
         return self._piecewise(times, 6, wrench)
 
     def true_imu(self, link: str, times: Array) -> Array:
-        return self._piecewise(times, 6, lambda s, t: self._mechanics[0].imu(link, _motion(s, t)))
-
-    def _positions(self, times: Array) -> Array:
-        return self._piecewise(times, 7, lambda s, t: _motion(s, t)[0])
+        return self._piecewise(
+            times, 6, lambda s, t: self._mechanics[0].imu(link, self._motion(s, t))
+        )
 
     def _cell_force(self, times: Array) -> Array:
         return self._piecewise(times, 3, _push)
 
-    def _torques(self, times: Array) -> Array:
-        def torques(setting: _Setting, part: Array) -> Array:
-            motion = _motion(setting, part)
-            friction = self._friction[0] * motion[1] + self._friction[1] * np.sign(motion[1])
-            return self._mechanics[setting.loaded].loads(motion)[:, 6:] + friction
-
-        return self._piecewise(times, 7, torques)
+    def _motion(self, setting: Setting, times: Array) -> Array:
+        rest = self.subject.rest
+        still = np.zeros((3, len(times), len(rest)))
+        motion = setting.sweep.offsets(times) if setting.sweep else still
+        motion[0] += rest
+        return motion
 
     def _piecewise(
-        self, times: Array, channels: int, signal: Callable[[_Setting, Array], Array]
+        self, times: Array, channels: int, signal: Callable[[Setting, Array], Array]
     ) -> Array:
         values, left = np.empty((len(times), channels)), np.ones(len(times), bool)
         for setting in reversed(self._settings):
@@ -191,13 +200,7 @@ def _require_on_plate(x: float, y: float) -> None:
         )
 
 
-def _motion(setting: _Setting, times: Array) -> Array:
-    motion = setting.sweep.offsets(times) if setting.sweep else np.zeros((3, len(times), 7))
-    motion[0] += arm.HOME
-    return motion
-
-
-def _push(setting: _Setting, times: Array) -> Array:
+def _push(setting: Setting, times: Array) -> Array:
     """A person leaning on the cell and working it round in circles; in the cell's axes."""
     if setting.cell_pose is None:
         return np.zeros((len(times), 3))

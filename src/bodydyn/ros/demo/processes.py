@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ament_index_python.packages import get_package_prefix
 
-from bodydyn.ros.package import PACKAGE, SIM_NODES, config_file
+from bodydyn.ros.package import PACKAGE, SIM_NODES, SIM_PARAMETERS, config_file
 
 
 def isolate(home: Path) -> None:
@@ -48,15 +48,15 @@ def running(
 
 @contextmanager
 def simulated_lab(
-    logs: Path, seed: int | None = None
+    logs: Path, seed: int | None = None, scene: str = "robot"
 ) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
     """What sim.launch.py starts, with the same parameter file."""
-    arguments = ["--params-file", config_file("sim.yaml")]
+    arguments = ["--params-file", config_file(SIM_PARAMETERS[scene])]
     arguments += [] if seed is None else ["-p", f"simulator:seed:={seed}"]
     with ExitStack() as stack:
         processes = {
             name: stack.enter_context(running(name, arguments, logs / f"{name}.log"))
-            for name in SIM_NODES
+            for name in SIM_NODES[scene]
         }
         try:
             yield processes

@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from bodydyn.model.body import Body
+from bodydyn.model.dynamics import Robot
 from bodydyn.report.page import Section, Table
 from bodydyn.ros.demo.scenario import Capability, Outcome
 from bodydyn.signals.series import Series
+from bodydyn.sim import arm
+from bodydyn.workflows.demo import scores
 from bodydyn.workflows.demo.pictures import force_section, imu_section, plate_section
-from bodydyn.workflows.demo.robot import force_at
+from bodydyn.workflows.demo.steps import force_at
 from bodydyn.workflows.questions import ask
 
 
@@ -18,12 +22,20 @@ def angle_errors(outcome: Outcome) -> Series:
 
 def worst_angle_error(outcome: Outcome) -> float:
     """In degrees."""
-    return float(np.degrees(np.sqrt(np.mean(angle_errors(outcome).values ** 2, axis=0)).max()))
+    return float(np.degrees(scores.worst(angle_errors(outcome))))
 
 
 def true_lift(outcome: Outcome, capability: Capability) -> float:
-    force = force_at(capability.true_urdf, np.array(outcome.rest_pose.position))
+    force = force_at(
+        Robot(Body(capability.true_urdf)), "tool", np.array(outcome.rest_pose.position)
+    )
     return ask(force, [0, 0, 1], None, False).reach
+
+
+def torque_errors(outcome: Outcome) -> list[float]:
+    """Of the arm as identified from the plate alone: raw, and recalibrated."""
+    true = outcome.capabilities["identified"].true_urdf
+    return [scores.torque_error(arm.subject(), own, true) for own in outcome.by_plate]
 
 
 def summary(outcome: Outcome) -> Table:
@@ -33,6 +45,11 @@ def summary(outcome: Outcome) -> Table:
     return [
         ("", "Before", "After", "Truth"),
         ("Centre-of-pressure error, RMS", before, after, ""),
+        (
+            "Torque error, identified by that plate",
+            *(f"{own:.2f} N·m" for own in torque_errors(outcome)),
+            "",
+        ),
         ("Payload", "", payload, f"{outcome.true_payload:.3f} kg"),
         ("Joint-angle error from IMUs, worst RMS", "", f"{worst_angle_error(outcome):.2f}°", ""),
         *(
@@ -62,7 +79,8 @@ def sections(outcome: Outcome) -> list[Section]:
             {
                 name: (by.polytope.vertices, by.polytope.faces)
                 for name, by in outcome.capabilities.items()
-            }
+            },
+            "The forces that the tool can exert at rest. The payload's weight shifts them down.",
         ),
     ]
 

@@ -27,7 +27,7 @@ from bodydyn_ros.srv import (
     StartRecording,
 )
 
-STEPS = 8 + len(SITES)
+STEPS = 9 + len(SITES)
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Outcome:
     after: PlateCheck
     recalibration: Recalibrate.Response
     identification: Identify.Response
+    by_plate: tuple[str, str]
+    """The empty arm's URDF, identified from the plate alone: raw, and recalibrated."""
     true_payload: float
     capabilities: dict[str, Capability]
     """By "URDF", "identified" and "with payload"."""
@@ -62,20 +64,13 @@ def run_scenario(client: Client, announce: Callable[[str], None] = lambda step: 
     capabilities = {"URDF": _capability(client, lambda polytope: True)}
 
     announce("Taring the empty plate")
-    client.call(Trigger, "simulator/clear_plate")
-    client.call(Trigger, "force_plate/tare")
+    tare(client)
     announce("Measuring the plate's error")
     before = _check_plate(client)
-    for number, site in enumerate(SITES, 1):
-        announce(f"Recording site {number} of {len(SITES)}")
-        client.call(
-            RecordSite,
-            "force_plate/record_site",
-            position=_place(client, site),
-            duration=SITE_SECONDS,
-        )
-    announce("Recalibrating, and measuring the error again")
-    recalibration = client.call(Recalibrate, "force_plate/recalibrate")
+    announce("Identifying the arm with the raw plate")
+    record(client, "raw")
+    by_raw = _by_plate(client, "raw")
+    recalibration = recalibrate(client, announce)
     after = _check_plate(client)
 
     with (
@@ -83,15 +78,17 @@ def run_scenario(client: Client, announce: Callable[[str], None] = lambda step: 
         client.listening(JointState, "truth/joint_states") as true,
     ):
         announce("Recording the empty arm")
-        _record(client, "empty")
+        record(client, "empty")
         announce("Identifying the arm")
+        by_recalibrated = _by_plate(client, "empty")
         client.call(Identify, "bsip/identify", recordings=["empty"])
+        client.pause(0.5)  # for the capacity node to take it
         empty = capabilities["identified"] = _capability(
             client, lambda polytope: polytope.identified
         )
         announce("Recording the arm with its payload")
         client.call(SetBool, "simulator/hold_payload", data=True)
-        _record(client, "loaded")
+        record(client, "loaded")
 
     announce("Finding the payload")
     found = client.call(
@@ -105,12 +102,32 @@ def run_scenario(client: Client, announce: Callable[[str], None] = lambda step: 
         after,
         recalibration,
         found,
+        (by_raw, by_recalibrated),
         client.first(Float64, "truth/payload_mass", latched=True).data,
         capabilities,
         true[-1],
         _series(estimated, lambda state: state.position),
         _series(true, lambda state: state.position),
     )
+
+
+def tare(client: Client) -> None:
+    client.call(Trigger, "simulator/clear_plate")
+    client.call(Trigger, "force_plate/tare")
+
+
+def recalibrate(client: Client, announce: Callable[[str], None] = lambda step: None) -> Any:
+    for number, site in enumerate(SITES, 1):
+        announce(f"Recording site {number} of {len(SITES)}")
+        place = _place(client, site)
+        client.call(RecordSite, "force_plate/record_site", position=place, duration=SITE_SECONDS)
+    announce("Recalibrating")
+    return client.call(Recalibrate, "force_plate/recalibrate")
+
+
+def _by_plate(client: Client, name: str) -> str:
+    client.call(Identify, "bsip/identify", recordings=[name], signals="wrench")
+    return str(client.first(String, "identified_description", latched=True).data)
 
 
 def _series(messages: Sequence[Any], values: Callable[[Any], Sequence[float]]) -> Series:
@@ -141,7 +158,7 @@ def _compare_at(client: Client, place: Sequence[float]) -> Array:
     return np.array([wrench.at(truth.times), truth.values])
 
 
-def _record(client: Client, name: str) -> None:
+def record(client: Client, name: str) -> None:
     client.call(Trigger, "simulator/mount_arm")
     client.call(StartRecording, "bsip/start_recording", name=name)
     client.call(PlayMotion, "simulator/play_motion", duration=MOTION_SECONDS)

@@ -1,16 +1,23 @@
-"""The sections that both demos' reports have."""
+"""The sections of the demos' reports."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bodydyn.report import figures
+from bodydyn.bsip import Identification
+from bodydyn.model.body import Body
+from bodydyn.report import bodies, figures
 from bodydyn.report.page import Section
 from bodydyn.report.polytopes import Solid, polytope_views
 from bodydyn.signals.series import Series
 from bodydyn.sim.scene import PLATE_SIZE
 from bodydyn.workflows.demo.plan import SITES, PlateCheck
+
+_OF_ARM = (
+    "Seven joints from three IMUs. The first axis is vertical, so it is known only from its start, "
+    "and drifts."
+)
 
 
 def plate_section(before: PlateCheck, after: PlateCheck, held_out_error: float) -> Section:
@@ -26,28 +33,32 @@ def plate_section(before: PlateCheck, after: PlateCheck, held_out_error: float) 
     return Section("Force plate", text, figure=figures.cop_map(PLATE_SIZE, np.array(SITES), checks))
 
 
-def imu_section(joints: Sequence[str], angles: Series, errors: Series) -> Section:
+def imu_section(
+    joints: Sequence[str], angles: Series, errors: Series, text: str = _OF_ARM
+) -> Section:
     panels = {
         label: Series(own.times, np.degrees(own.values))
         for label, own in (("angle (°)", angles), ("error (°)", errors))
     }
-    text = (
-        "Seven joints from three IMUs. The first axis is vertical, so it is known only from its "
-        "start, and drifts."
-    )
     return Section("Joint angles from IMUs", text, figure=figures.traces(panels, joints))
 
 
-def force_section(shapes: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> Section:
+def mass_section(found: Identification, true_urdf: str) -> Section:
+    true = Body(true_urdf).link_parameters
+    masses = np.array([true[link][0] for link in found.links])
+    return Section(
+        "Segments",
+        "Mass at a joint can belong to either neighbour, so each one's owes much to the tables.",
+        figure=bodies.masses(found.links, found.prior, found.parameters, found.intervals, masses),
+    )
+
+
+def force_section(shapes: Mapping[str, tuple[ArrayLike, ArrayLike]], text: str) -> Section:
     """From the vertices and faces of three polytopes, by name."""
     solids = [
         Solid(name, np.reshape(vertices, (-1, 3)), np.reshape(faces, (-1, 3)), colour)
         for (name, (vertices, faces)), colour in zip(shapes.items(), ("0.5", "C0", "C1"))
     ]
-    text = (
-        "The forces that the tool can exert at the rest pose. The payload's weight shifts the "
-        "whole set down."
-    )
     return Section(
         "Force polytope", text, figure=polytope_views(solids, [f"F{a} (N)" for a in "xyz"])
     )

@@ -1,0 +1,104 @@
+"""The human scene: a person who stands on the plate, with optical markers and IMUs on the legs."""
+
+from functools import cache
+
+import numpy as np
+
+from bodydyn.arrays import Array
+from bodydyn.model import markers
+from bodydyn.model.body import Body, by_joint
+from bodydyn.model.human import Person, make_human
+from bodydyn.model.human.anatomy import SIDES, hip_offset
+from bodydyn.model.human.labels import guess_marker_map
+from bodydyn.model.human.scaling import landmark_places
+from bodydyn.model.pose import from_xyz_rpy
+from bodydyn.signals.series import Series
+from bodydyn.sim.scene import Scene, Setting
+from bodydyn.sim.sensors import Sensor
+from bodydyn.sim.subject import Subject
+
+PERSON = Person("male", 1.76, 74.0)
+BESIDE = (0.0, 0.65, 0.0)  # m, where the person waits while the plate is in other use
+_SQUAT = {"hip_flexion": 0.15, "knee_flexion": 0.3, "ankle_flexion": 0.15}
+_ARMS_AT_REST = {"shoulder_flexion": 0.3, "shoulder_abduction": 0.45, "elbow_flexion": 1.2}
+_REACH = {"lumbar": 0.2, "thoracic": 0.2, "neck": 0.4, "shoulder": 0.4, "elbow": 0.8}
+_REACH |= {"pronation": 0.8, "wrist": 0.35}
+# Plug-in Gait's labels, without their L or R, of markers on landmarks.
+_ON_LANDMARKS = {
+    "ASI": "asis", "PSI": "psis", "SHO": "acromion", "ELB": "elbow_lateral",
+    "MEL": "elbow_medial", "WRA": "wrist_radial", "WRB": "wrist_ulnar", "KNE": "knee_lateral",
+    "KNM": "knee_medial", "ANK": "ankle_lateral", "MED": "ankle_medial", "HEE": "heel",
+    "TOE": "toe",
+}  # fmt: skip
+# The others, as on the left, in their segment's frame.
+_ON_SEGMENTS = {
+    "FHD": (0.08, 0.06, 0.18), "BHD": (-0.08, 0.06, 0.17), "HM2": (0.04, 0.02, -0.09),
+    "HM5": (-0.04, 0.02, -0.08), "THI": (0.03, 0.08, -0.22), "MT5": (0.12, 0.05, -0.04),
+}  # fmt: skip
+_IMUS = {"pelvis": (-0.1, 0, 0.05)} | {
+    f"{side}_{segment}": (0.06, 0, -0.18) for side in SIDES for segment in ("thigh", "shank")
+}
+
+
+def _markers() -> dict[str, tuple[str, Array]]:
+    landmarks = landmark_places(PERSON.dimensions())
+    places = {"C7": landmarks["c7"], "CLAV": landmarks["sternal_notch"]}
+    for side, sign in SIDES.items():
+        own = {label: landmarks[f"left_{name}"] for label, name in _ON_LANDMARKS.items()}
+        for label, place in (
+            own | {label: np.array(at) for label, at in _ON_SEGMENTS.items()}
+        ).items():
+            places[side[0].upper() + label] = np.multiply(place, [1, sign, 1])
+    carried = guess_marker_map(places).segments
+    found = {label: (segment, places[label]) for segment in carried for label in carried[segment]}
+    return found | {
+        "NAVEL": ("abdomen", np.array([0.11, 0, 0.03])),
+        "SPINE": ("abdomen", np.array([-0.1, 0, 0.12])),
+    }
+
+
+@cache
+def _subject() -> Subject:
+    imus = {f"imu_{segment}": (segment, np.array(place)) for segment, place in _IMUS.items()}
+    text, sizes = make_human(PERSON, markers=_markers(), frames=imus), PERSON.dimensions()
+    joints = Body(text).joints
+
+    def on_both_sides(angles: dict[str, float]) -> Array:
+        return by_joint(joints, {f"{s}_{name}": q for name, q in angles.items() for s in SIDES})
+
+    own_waves = np.diag([sum(_REACH.get(word, 0) for word in j.split("_")) for j in joints])
+    # The legs only squat, and alike, which keeps both feet in place.
+    reach = np.vstack([on_both_sides(_SQUAT), own_waves[own_waves.any(axis=1)]])
+    foot = from_xyz_rpy([-0.07, hip_offset(sizes)[1], sizes["ankle_height"], 0, 0, 0])
+    return Subject(
+        "person", text, on_both_sides(_SQUAT | _ARMS_AT_REST), reach, tuple(imus),
+        "right_hand", (0, 0, -0.08), stance=("left_foot", foot), leeway=0.2,
+    )  # fmt: skip
+
+
+class HumanScene(Scene):
+    """Its own sensor is "markers": x, y and z of each of `labels`. The left foot stays in place."""
+
+    def __init__(self, seed: int = 0, plate_rate: float = 500.0) -> None:
+        super().__init__(_subject(), seed, plate_rate)
+        self._links = list(markers.links_by_label(Body(self.urdf)).values())
+        self.labels = [link.removeprefix(markers.PREFIX) for link in self._links]
+        exact = np.zeros(3 * len(self.labels))
+        self._sensors["markers"] = Sensor(self._seen, 60, 0.003, next(self._chances), exact, 0.001)
+        self._add_imus([60] * len(_IMUS), [0.004] * len(_IMUS))
+
+    def by_label(self, frames: Series) -> dict[str, Series]:
+        places = np.split(frames.values, len(self.labels), axis=1)
+        return {label: Series(frames.times, own) for label, own in zip(self.labels, places)}
+
+    def _copied(self, offsets: Array) -> Array:
+        """Above the legs, nobody goes quite as far as they are shown."""
+        above = self.subject.reach[1:].any(axis=0)
+        return offsets * (1 - above * self._of_motion.uniform(0.0, 0.15, len(self.joints)))
+
+    def _seen(self, times: Array) -> Array:
+        def places(setting: Setting, part: Array) -> Array:
+            on_plate = self._mechanics[0].places(self._links, self._motion(setting, part))
+            return on_plate + np.tile(BESIDE, len(self._links)) * (not setting.body_on_plate)
+
+        return self._piecewise(times, 3 * len(self._links), places)

@@ -1,0 +1,113 @@
+"""The steps of both scenes: recalibrating the plate, recording a motion, and finding a force."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bodydyn import bsip
+from bodydyn.arrays import Array
+from bodydyn.formats.plate_sheet import Entry
+from bodydyn.model.body import Body
+from bodydyn.model.doubt import InertialDoubt
+from bodydyn.model.dynamics import Mechanism, Robot
+from bodydyn.plate import Calibration, centre_of_pressure
+from bodydyn.signals.series import Series
+from bodydyn.sim.scene import Scene
+from bodydyn.workflows.capacity import Evaluator, Options, Result
+from bodydyn.workflows.demo.plan import CHECKS, MOTION_SECONDS, SITE_SECONDS, SITES, PlateCheck
+from bodydyn.workflows.metrics import Metric
+from bodydyn.workflows.plate.sites import recalibrate_sites, zero_of
+
+REST = 2.0  # s before each motion
+Signals = dict[str, Series]
+
+
+def recalibrated(scene: Scene) -> tuple[Calibration, Calibration]:
+    """The plate only tared, and recalibrated."""
+
+    def recorded(kind: str, position: Array) -> Entry:
+        scene.advance(0.1)  # the sensors' delay
+        own = scene.advance(SITE_SECONDS)
+        return Entry(kind, own["plate"], own["load_cell"], position)
+
+    scene.clear_plate()
+    empty = recorded("empty", np.zeros(3))
+    zero = zero_of(empty.reading)
+    sites = [recorded("site", scene.place_load_cell(*site)) for site in SITES]
+    zeroed = [
+        replace(own, reading=Series(own.reading.times, own.reading.values - zero)) for own in sites
+    ]
+    return Calibration(offset=zero), replace(recalibrate_sites(zeroed, empty)[0], offset=zero)
+
+
+def checked(scene: Scene, *calibrations: Calibration) -> list[PlateCheck]:
+    readings, truths = [], []
+    for place in CHECKS:
+        scene.place_load_cell(*place)
+        scene.advance(0.1)
+        plate = scene.advance(1.0)["plate"]
+        readings.append(plate.values)
+        truths.append(scene.true_wrench(plate.times))
+    true = centre_of_pressure(np.vstack(truths))
+    return [
+        PlateCheck(centre_of_pressure(own.apply(np.vstack(readings))), true) for own in calibrations
+    ]
+
+
+def moved(scene: Scene, trajectory: Series | None = None) -> Signals:
+    """A rest on the plate, and then the trajectory or else a sweep."""
+    scene.put_body_on()
+    scene.advance(0.1)
+    rest = scene.advance(REST)
+    if trajectory:
+        scene.play_trajectory(trajectory)
+    else:
+        scene.play_motion(MOTION_SECONDS)
+    duration = trajectory.duration if trajectory else MOTION_SECONDS
+    return {
+        name: Series(
+            np.append(rest[name].times, own.times), np.vstack([rest[name].values, own.values])
+        )
+        for name, own in scene.advance(duration + 0.1).items()
+    }
+
+
+def recording(
+    signals: Signals, calibration: Calibration, positions: Series, base: Series | None = None
+) -> bsip.Recording:
+    wrench = Series(signals["plate"].times, calibration.apply(signals["plate"].values))
+    errors = [calibration.error_covariance]
+    return bsip.Recording(positions, wrench=wrench, base=base, plate_errors=errors)
+
+
+def forces(
+    scene: Scene,
+    found: bsip.Identification,
+    link: str,
+    moved_by: Callable[[Body], Mechanism] = Robot,
+) -> dict[str, Result]:
+    """At rest, by urdf, identified, inner and truth."""
+    bodies = [
+        Body(own, scene.true_base(scene.time)) for own in (scene.urdf, found.urdf, scene.true_urdf)
+    ]
+    stated, identified, true = (
+        partial(force_at, moved_by(own), link, scene.subject.rest) for own in bodies
+    )
+    doubt = InertialDoubt(bodies[1], found.links, found.covariance)
+    return {
+        "urdf": stated(),
+        "identified": identified(),
+        "inner": identified(doubt),
+        "truth": true(),
+    }
+
+
+def force_at(
+    mechanism: Mechanism, link: str, pose: Array, doubt: InertialDoubt | None = None
+) -> Result:
+    """With a `doubt` it is the inner polytope. Of a person, only the limb's own joints count."""
+    metric, limb = Metric("force_inner" if doubt else "force", (link,)), link.partition("_")[0]
+    options = Options([joint for joint in mechanism.joints if joint.startswith(f"{limb}_")])
+    return Evaluator(mechanism, options, doubt).evaluate([metric], pose, 0 * pose)[0]
