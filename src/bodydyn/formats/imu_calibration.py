@@ -36,7 +36,7 @@ def load_mountings(path: Path) -> dict[str, Mounting]:
     if not isinstance(sensors, dict) or not all(isinstance(s, dict) for s in sensors.values()):
         raise InputError(f"'{path}' is damaged: it lacks the sensors, by link.")
     try:
-        return {str(link): _mounting(own) for link, own in sensors.items()}
+        return {link: _mounting(own) for link, own in sensors.items()}
     except InputError as error:
         raise InputError(f"'{path}' is damaged: {error}") from error
 
@@ -44,9 +44,10 @@ def load_mountings(path: Path) -> dict[str, Mounting]:
 def _mounting(own: dict[str, Any]) -> Mounting:
     for key in own.keys() - vars(Mounting()).keys():
         raise InputError(f"a sensor has pose, sigmas, bias and matrix, but no '{key}'.")
+    own = {key: value for key, value in own.items() if value is not None}
     return Mounting(
         from_xyz_rpy(own.get("pose", np.zeros(6))),
-        None if own.get("sigmas") is None else finite("sigmas", own["sigmas"], (6,)),
+        finite("sigmas", own["sigmas"], (6,)) if "sigmas" in own else None,
         finite("bias", own.get("bias", np.zeros(6)), (6,)),
         finite("matrix", own.get("matrix", np.eye(6)), (6, 6)),
     )

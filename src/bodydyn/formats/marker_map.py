@@ -1,12 +1,14 @@
 """The marker map, as YAML that people edit."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from bodydyn.errors import InputError, listing
-from bodydyn.formats.files import read_text, write_whole
+from bodydyn.formats.files import write_whole
+from bodydyn.formats.yaml_file import read_yaml
 from bodydyn.model.human import MarkerMap
 
 _ADVICE = """\
@@ -25,19 +27,14 @@ def write_marker_map(path: Path, markers: MarkerMap, unused: list[str]) -> None:
 
 
 def read_marker_map(path: Path) -> MarkerMap:
-    try:
-        # Every value stays text, so that a marker may be called 01 or NO.
-        content = yaml.load(read_text(path, 2**20), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise InputError(f"'{path}' is not YAML: {' '.join(str(error).split())}") from error
-    sections = _mapping(content, path, "landmarks and segments")
+    sections = _mapping(read_yaml(path, "is not YAML"), path, "landmarks and segments")
     if strange := sections.keys() - {"landmarks", "segments", "unused"}:
         raise InputError(f"'{path}' has {listing(strange)}, beside landmarks and segments.")
     landmarks, segments = (
         {
             name: [own] if isinstance(own, str) else own
             for name, own in _mapping(sections.get(key) or {}, path, key).items()
-            if own not in ("", "~", "null")
+            if own not in ("", None)
         }
         for key in ("landmarks", "segments")
     )
@@ -52,4 +49,6 @@ def read_marker_map(path: Path) -> MarkerMap:
 def _mapping(content: Any, path: Path, what: str) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"'{path}' must have {what} as `name: value` lines.")
+    if twice := [key for key, times in Counter(map(str.lower, content)).items() if times > 1]:
+        raise InputError(f"'{path}' has {listing(twice)} twice; keep one.")
     return {key.lower(): value for key, value in content.items()}

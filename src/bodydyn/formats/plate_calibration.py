@@ -31,7 +31,7 @@ def save_calibration(path: Path, calibration: Calibration, provenance: dict[str,
 def load_calibration(path: Path) -> Calibration:
     document = stored.load(path, KIND, VERSION)
     try:
-        covariance, model = document["covariance"], str(document["model"])
+        covariance, model = document["covariance"], str(document["model"]).lower()
         if model not in TERM_COUNTS:
             raise unknown("model", model, TERM_COUNTS)
         return Calibration(

@@ -8,7 +8,8 @@ import yaml
 
 from bodydyn import __version__
 from bodydyn.errors import InputError
-from bodydyn.formats.files import read_bytes, read_text, write_whole
+from bodydyn.formats.files import read_bytes, write_whole
+from bodydyn.formats.yaml_file import read_yaml
 
 MOST_BYTES = 2**24
 
@@ -52,17 +53,17 @@ def swap_with_previous(path: Path) -> None:
 
 
 def load(path: Path, kind: str, newest_version: int) -> dict[str, Any]:
-    text = read_text(path, MOST_BYTES)
-    try:
-        document = yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"'{path}' is damaged: {' '.join(str(error).split())}") from error
+    """Numbers come as text."""
+    document = read_yaml(path, "is damaged")
     if not isinstance(document, dict) or document.get("kind") != kind:
         article = "an" if kind[0] in "aeiou" else "a"
         raise InputError(f"'{path}' is not {article} {kind}: it lacks the line 'kind: {kind}'.")
-    if document.get("format") not in range(1, newest_version + 1):
+    version = str(document.get("format")).removesuffix(".0")
+    if not version.isdecimal():
+        raise InputError(f"'{path}' is damaged: it lacks a line like 'format: {newest_version}'.")
+    if not 1 <= float(version) <= newest_version:
         raise InputError(
-            f"'{path}' has format {document.get('format')!r}, and this bodydyn reads up to "
-            f"{newest_version}. Upgrade bodydyn."
+            f"'{path}' has format {version}, and this bodydyn reads up to {newest_version}. "
+            "Upgrade bodydyn."
         )
     return document
