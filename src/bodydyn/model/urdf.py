@@ -1,5 +1,6 @@
 """What pinocchio does not keep of a URDF, and writing results back into its text."""
 
+import re
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,6 +23,16 @@ _INERTIA = {
     "iyy": (1, 1),
     "iyz": (1, 2),
     "izz": (2, 2),
+}
+# The elements that bear on the dynamics, with their attributes that hold numbers.
+_MECHANICS = {
+    **dict.fromkeys(("link", "joint", "inertial"), ()),
+    "origin": ("xyz", "rpy"),
+    "mass": ("value",),
+    "inertia": tuple(_INERTIA),
+    "axis": ("xyz",),
+    "limit": ("lower", "upper", "velocity", "effort"),
+    "mimic": ("multiplier", "offset"),
 }
 
 
@@ -49,7 +60,28 @@ def parse(text: str) -> ET.Element:
         raise InputError(f"A URDF starts with <robot>, not <{robot.tag}>.")
     if len(robot.findall("link")) > MOST_LINKS:
         raise LimitError(f"The URDF has more than the limit of {MOST_LINKS} links.")
+    for part in robot:
+        _check_spelling(part, f"'{part.get('name', '')}' in the URDF")
     return robot
+
+
+def _check_spelling(element: ET.Element, place: str, depth: int = 0) -> None:
+    """URDF parsers pass over what they do not know, and take zero for what it would have said."""
+    tag = str(element.tag)
+    if re.match(r"\{.*xacro\}(?!property$|arg$)", tag):
+        raise InputError(f"The URDF has <xacro:{tag.partition('}')[2]}>; run it through xacro.")
+    if (numeric := _MECHANICS.get(tag.lower())) is None:
+        return
+    for word in (tag, *(name for name in element.attrib if name.lower() in numeric)):
+        if not word.islower():
+            raise InputError(f"{place} has '{word}', which must be in lower case.")
+        if "," in (value := element.get(word, "")):
+            raise InputError(
+                f'{place} has {word}="{value}" where an array of numbers belongs. Use decimal '
+                "points, and spaces between the numbers."
+            )
+    for child in element if depth < 2 else ():
+        _check_spelling(child, place, depth + 1)
 
 
 def numbers(element: ET.Element | None, attribute: str, default: str) -> Array:
