@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bodydyn.errors import InputError, LimitError, listing
-from bodydyn.formats.table import Text, number
+from bodydyn.errors import InputError, listing
+from bodydyn.formats.table import MOST_TYPED_BYTES, Text, is_numeric, number
 from bodydyn.model import inertia
 from bodydyn.model.pose import from_xyz_rpy
 from bodydyn.model.urdf import MOST_LINKS
@@ -17,23 +17,18 @@ _LIMITS = ("lower", "upper", "velocity", "effort")
 _NUMBERS = {"alpha", "a", "d", "theta", "r", "mass", "cx", "cy", "cz", *_LIMITS}.union(*_TENSOR)
 _WORDS = {"joint", "link", "parent", "type"}
 _KINDS = {"": "revolute", "r": "revolute", "p": "prismatic", "f": "fixed"}
-_NUMERIC = re.compile(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
 _OF_PI = re.compile(r"([-+−]?)\s*(?:pi|π)\s*(?:/\s*([1-9]\d*))?", re.IGNORECASE)
 
 
 def read_dh_table(path: Path) -> str:
     """Craig's columns are alpha, a, theta and d; Khalil's are alpha, d, theta and r."""
-    text = Text(path)
+    text = Text(path, MOST_TYPED_BYTES)
     header = text.find(lambda cells: any(cell.lower().startswith("alpha") for cell in cells))
     if header is None:
         raise InputError(f"'{path}' lacks a Denavit-Hartenberg header, such as alpha,a,theta,d.")
     names = [name.lower() for name in header.names]
-    numeric = {
-        name
-        for _, row in text.rows(header)
-        for name, cell in zip(names, row)
-        if _NUMERIC.fullmatch(cell)
-    }
+    rows = text.typed_rows(header, MOST_LINKS - 1, _NUMBERS)
+    numeric = {name for _, row in rows for name, cell in zip(names, row) if is_numeric(cell)}
     if strange := sorted(numeric - _NUMBERS - _WORDS - {""}):  # columns of remarks do no harm
         raise InputError(
             f"'{path}' has the unknown columns {listing(strange)}. Use SI units and radians, and "
@@ -46,7 +41,7 @@ def read_dh_table(path: Path) -> str:
 
     writer, links = UrdfWriter(path.stem), ["base"]
     writer.link("base")
-    for line, cells in text.rows(header):
+    for line, cells in rows:
         place = f"Line {line} of '{path}'"
         if any(cells[len(names) :]):
             raise InputError(f"{place} has more cells than the header. Is a comma a decimal mark?")
@@ -54,8 +49,6 @@ def read_dh_table(path: Path) -> str:
             raise InputError(f"{place} has fewer cells than the header. Is it cut short?")
         if cells[0].lower().rstrip(":") in ("total", "sum"):
             raise InputError(f"{place} is a total, and would be taken for a link; remove it.")
-        if len(links) >= MOST_LINKS:
-            raise LimitError(f"'{path}' has more than the limit of {MOST_LINKS} links.")
         _add_row(writer, links, dict(zip(names, cells)), "a" in names, place)
     return writer.text()
 

@@ -38,6 +38,9 @@ class ExportTable:
 
     def times(self) -> Array:
         for i in self.matching(self.vendor.time):
+            label = f"{self.names[i]} {self.units[i]}".strip()
+            if re.search(r"(?i)[\W_]([muµμn]s(ec)?|(milli|micro)\w*)\b", label):
+                raise InputError(f"'{self.path}' has the column '{label}'; export it in seconds.")
             return self.columns[i]
         stated = re.search(self.vendor.rate, self.above, re.IGNORECASE)
         rate = number(stated[1], "The rate") if stated else self.facts.rate

@@ -5,13 +5,13 @@ import re
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.errors import InputError
+from bodydyn.errors import InputError, listing
 from bodydyn.formats.export_table import ExportTable
-from bodydyn.formats.facts import Facts, letters
+from bodydyn.formats.facts import NEWTONS, Facts, letters
 from bodydyn.formats.plain_csv import is_time
 from bodydyn.formats.plate_geometry import about, kistler_wrench, placement, turned
 from bodydyn.formats.recording import PlateRecording, SensorRecording
-from bodydyn.formats.table import Header, Text, checked_times, number
+from bodydyn.formats.table import Header, Text, checked_times, is_numeric, number
 from bodydyn.formats.vendors import AMTI, AMTI_COLUMNS, KISTLER, VENDORS, Vendor
 from bodydyn.model.pose import wrench_map
 from bodydyn.plate.wrench import on_subject
@@ -46,18 +46,19 @@ def _recognise(text: Text) -> tuple[Header, Vendor] | None:
 
     if (header := text.find(lambda cells: bool(vendor_of(cells)))) is not None:
         return header, vendor_of(header.names) or KISTLER
-    first = text.find(lambda cells: any(map(is_time, cells)) or _is_numbers(cells))
-    if first is None or not _is_numbers(first.names):
+    if text.find(lambda cells: any(map(is_time, cells))) or not (first := text.find(_is_numbers)):
         return None
     count = sum(map(bool, first.names))
-    if any(line.count(first.separator) >= 5 and letters(line) for line in text.lines[: first.line]):
+    above = (line.rstrip(first.separator) for line in text.lines[: first.line])
+    if any(line.count(first.separator) >= 5 and letters(line) for line in above):
         return None  # it has a header, with names that are not known
     return Header(first.line - 1, first.separator, AMTI_COLUMNS[-count:]), AMTI
 
 
 def _is_numbers(cells: list[str]) -> bool:
+    """One cell may be spoilt: that row must be read or refused, not passed over as a title."""
     filled = list(filter(None, cells))
-    return len(filled) in (6, 7) and all(re.fullmatch(r"[-−+\d.,eE]+", cell) for cell in filled)
+    return len(filled) in (6, 7) and sum(map(is_numeric, filled)) >= len(filled) - 1
 
 
 def _kistler(table: ExportTable) -> Array:
@@ -66,7 +67,10 @@ def _kistler(table: ExportTable) -> Array:
     if len(columns) != 8:
         raise InputError(f"'{table.path}' has {len(columns)} of Kistler's eight channels.")
     columns.sort(key=lambda i: table.names[i].lower())
-    in_newtons = all(letters(table.units[i]) == "n" for i in columns)
+    units = {letters(table.units[i]) for i in columns}
+    in_newtons = units == {"n"}
+    if units & {"mv", *NEWTONS} and not in_newtons:
+        raise InputError(f"'{table.path}' has channels in {listing(units)}; export all in V or N.")
     wanted = {
         "--sensitivities (eight, in mV/N)": in_newtons or facts.sensitivities,
         "--spacing (a and b, in m)": facts.spacing,

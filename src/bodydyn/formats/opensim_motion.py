@@ -10,26 +10,30 @@ from bodydyn.arrays import Array
 from bodydyn.errors import InputError
 from bodydyn.formats.files import write_whole
 from bodydyn.formats.plain_csv import is_time
-from bodydyn.formats.recording import SensorRecording
-from bodydyn.formats.table import Text, as_text, checked_times
+from bodydyn.formats.recording import SensorRecording, spelling
+from bodydyn.formats.table import Text, as_text, checked_times, from_text
 from bodydyn.signals.series import Series
 
-_STATE = re.compile(r"(?:.*/)?([^/]+)/value")  # a states file has each coordinate's whole path
+_STATE = re.compile(
+    r"(?:.*/)?([^/]+)/value", re.I
+)  # a states file has each coordinate's whole path
 
 
 def read_coordinates(text: Text, joints: Sequence[str], sliding: Array) -> SensorRecording | None:
     """Those of `joints` that it has, or None. Only the model knows which are angles."""
-    header = text.find(lambda cells: is_time(cells[0]))
+    header = text.find(lambda cells: any(map(is_time, cells)))
     if header is None:
         return None
-    names = [_STATE.sub(r"\1", name).casefold() for name in header.names]
-    found = [j for j, joint in enumerate(joints) if joint.casefold() in names[1:]]
+    time = [*map(is_time, header.names)].index(True)
+    names = [spelling(_STATE.sub(r"\1", from_text(name)), joints) for name in header.names]
+    names[time] = ""
+    found = [j for j, joint in enumerate(joints) if joint in names]
     if not found:
         return None
     for j in found:
-        if names.count(joints[j].casefold()) > 1:
+        if names.count(joints[j]) > 1:
             raise InputError(f"'{text.path}' has the column '{joints[j]}' twice; keep one.")
-    values = text.numbers(header, [0, *(names.index(joints[j].casefold()) for j in found)])
+    values = text.numbers(header, [time, *(names.index(joints[j]) for j in found)])
     radians = np.pi / 180 if _in_degrees(text, header.line) else 1.0
     positions = values[:, 1:] * np.where(sliding[found], 1.0, radians)
     return SensorRecording(

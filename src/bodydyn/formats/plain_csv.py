@@ -11,7 +11,7 @@ from bodydyn.arrays import Array
 from bodydyn.errors import InputError, listing
 from bodydyn.formats.files import append_whole, write_whole
 from bodydyn.formats.recording import PlateRecording, SensorRecording
-from bodydyn.formats.table import Text, as_text, checked_times, csv_bytes
+from bodydyn.formats.table import Text, as_text, checked_times, csv_bytes, from_text
 from bodydyn.signals.series import Series
 
 JOINT = ("position", "velocity", "effort")
@@ -32,7 +32,7 @@ def read_plain_csv(text: Text) -> SensorRecording:
     if header is None:
         raise InputError(f"'{path}' has no header with a time column 't'.")
     wanted = [i for i, name in enumerate(header.names) if is_time(name) or _COLUMN.fullmatch(name)]
-    names, values = [header.names[i] for i in wanted], text.numbers(header, wanted)
+    names, values = [from_text(header.names[i]) for i in wanted], text.numbers(header, wanted)
     for name in header.names:
         if (unit := re.fullmatch(r"(.+?)\s*[(\[].*", name)) and _COLUMN.fullmatch(unit[1]):
             raise InputError(

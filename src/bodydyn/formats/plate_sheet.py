@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.errors import BodydynError, InputError, LimitError, listing, unknown
+from bodydyn.errors import BodydynError, InputError, listing, unknown
 from bodydyn.formats.facts import Facts
 from bodydyn.formats.files import write_whole
 from bodydyn.formats.plain_csv import PLATE, sensor_columns, write_plain_csv
 from bodydyn.formats.reading import read_recording
-from bodydyn.formats.table import Text, csv_bytes, number
+from bodydyn.formats.table import MOST_TYPED_BYTES, Text, csv_bytes, number
 from bodydyn.signals.series import Series
 
 MOST_ROWS = 2000
@@ -47,22 +47,22 @@ def read_sheet(
     path: Path, facts: Facts | None = None, plate: int = 1, pose: Array | None = None
 ) -> list[Entry]:
     """The rest says how to read the recordings, whose names count from the sheet's folder."""
-    text = Text(path)
+    text = Text(path, MOST_TYPED_BYTES)
     header = text.find(lambda cells: "kind" in map(str.lower, cells))
     if header is None:
         raise InputError(
             f"'{path}' is not a sheet of recordings: it has no header with 'kind' and 'file'."
         )
-    names, rows = [name.lower() for name in header.names], list(text.rows(header))
+    names = [name.lower() for name in header.names]
     if twice := [name for name in _COLUMNS if names.count(name) > 1]:
         raise InputError(f"'{path}' has the column '{twice[0]}' twice; keep one.")
-    if len(rows) > MOST_ROWS:
-        raise LimitError(f"'{path}' has {len(rows)} rows; the limit is {MOST_ROWS}.")
     entries = []
-    for line, cells in rows:
+    for line, cells in text.typed_rows(header, MOST_ROWS, _NUMBERS):
         try:
             if any(cells[len(names) :]):
                 raise InputError("It has more cells than the header; is a comma the decimal mark?")
+            if header.separator == " " and 2 < len(cells) < len(names):
+                raise InputError("Spaces cannot show which of its cells are empty; use commas.")
             row = dict.fromkeys(_COLUMNS, "") | dict(zip(names, cells))
             entries.append(_with_files(_entry(row), row, path.parent, facts, plate, pose))
         except BodydynError as error:

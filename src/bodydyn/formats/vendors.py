@@ -89,7 +89,7 @@ VENDORS = (
         rf"f{_AXIS}(\d+)",
         rf"m{_AXIS}(\d+)",
         rf"{_AXIS}(\d+)",
-        counter="sample",
+        counter="#?sample",
         rate=rf"samplerate\W+{_NUMBER}",
         units=("N", "Nmm", "mm"),
         free_moment=True,
