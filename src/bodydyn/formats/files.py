@@ -13,9 +13,11 @@ MOST_BYTES = 2**30
 
 def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
     try:
-        if path.stat().st_size > most:
-            raise LimitError(f"'{path}' is larger than the limit of {most // 2**20} MiB.")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            size = path.stat().st_size  # 0 for a pipe, whose length only reading shows
+            if size > most or len(content := file.read(-1 if size else most + 1)) > most:
+                raise LimitError(f"'{path}' is larger than the limit of {most // 2**20} MiB.")
+            return content
     except OSError as error:
         raise InputError(f"Cannot read '{path}': {error.strerror}.") from error
 

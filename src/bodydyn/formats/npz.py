@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def read_npz(path: Path, joints: Sequence[str]) -> SensorRecording:
         with np.load(content, allow_pickle=False) as archive:
             names = list(archive)
             arrays = {name: archive[name] for name in ("times", *_SIGNALS) if name in names}
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"'{path}' is not an archive of plain arrays ({error}).") from error
     if not {"times", "positions"} <= arrays.keys():
         raise InputError(

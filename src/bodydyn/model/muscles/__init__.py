@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from bodydyn.arrays import Array
-from bodydyn.errors import InputError
+from bodydyn.errors import InputError, LimitError
 from bodydyn.model.dynamics import Mechanism
 from bodydyn.model.extras import loading
 
 BACK_ENDS = {".xml": "mujoco", ".mjcf": "mujoco", ".osim": "opensim", ".biomod": "biorbd"}
+MOST_BYTES = 2**26
 
 
 def is_muscle_model(source: str) -> bool:
@@ -24,8 +25,11 @@ def load_muscle_model(source: str, base_pose: Array | None = None) -> Mechanism:
             f"'{source}' is neither myoarm nor a file ending in {', '.join(BACK_ENDS)}."
         )
     extra = BACK_ENDS.get(Path(source).suffix.lower(), "mujoco")
-    if source.lower() != "myoarm" and not Path(source).is_file():
-        raise InputError(f"There is no file '{source}'.")
+    if source.lower() != "myoarm":
+        if not Path(source).is_file():
+            raise InputError(f"There is no file '{source}'.")
+        if Path(source).stat().st_size > MOST_BYTES:
+            raise LimitError(f"'{source}' is larger than the limit of {MOST_BYTES // 2**20} MiB.")
     pose = np.eye(4) if base_pose is None else base_pose
     with loading(source, extra):
         mechanism: Mechanism = import_module(f"{__name__}.with_{extra}").load(source, pose)
