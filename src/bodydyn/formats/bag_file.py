@@ -5,10 +5,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from bodydyn.errors import BodydynError, InputError
+from bodydyn.errors import BodydynError, InputError, LimitError
 from bodydyn.signals.series import Buffer, Series
 
 WRENCH = "geometry_msgs/msg/WrenchStamped"
+MOST_MESSAGES = 20_000_000  # of the topics that are read together
 
 
 def is_bag(path: Path) -> bool:
@@ -41,6 +42,10 @@ class Bag:
                 self._types.register(
                     {name: defined[name] for name in defined.keys() - self._types.types.keys()}
                 )
+        if (count := sum(own.msgcount for own in chosen)) > MOST_MESSAGES:
+            raise LimitError(
+                f"The bag has {count} messages to read, and the limit is {MOST_MESSAGES}. Split it."
+            )
         for connection, _, data in self._reader.messages(chosen) if chosen else ():
             message = self._message(data, connection.msgtype)
             stamp = message.header.stamp

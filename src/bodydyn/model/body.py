@@ -54,7 +54,7 @@ class Body:
         self.urdf = urdf_text
         robot = urdf.parse(urdf_text)
         self.link_parameters = urdf.link_parameters(robot)
-        self.model = _build(urdf_text.lstrip())
+        self.model = _build(urdf.tidied(robot))
         self._frames = {f.name: i for i, f in enumerate(self.model.frames) if f.type == pin.BODY}
         self.links = list(self._frames)
 

@@ -84,6 +84,14 @@ def _check_spelling(element: ET.Element, place: str, depth: int = 0) -> None:
         _check_spelling(child, place, depth + 1)
 
 
+def tidied(robot: ET.Element) -> str:
+    """For pinocchio's parser, which refuses tabs, line breaks and padding among numbers."""
+    for element in robot.iter():
+        for name in element.attrib.keys() & _MECHANICS.get(element.tag, ()):
+            element.set(name, " ".join(element.attrib[name].split()))
+    return ET.tostring(robot, "unicode")
+
+
 def numbers(element: ET.Element | None, attribute: str, default: str) -> Array:
     """An attribute's numbers, which must be as many as the default's."""
     text = default if element is None else element.get(attribute, default)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodydyn.arrays import Array, rms_length
-from bodydyn.errors import InputError, InsufficientDataError
+from bodydyn.errors import InputError, InsufficientDataError, LimitError
 from bodydyn.formats.plate_sheet import Entry
 from bodydyn.plate import Recalibration, Site, recalibrate
 from bodydyn.plate.layout import check_layout
@@ -20,7 +20,7 @@ STEP = 0.005  # s
 POOR_AGREEMENT = 0.1  # of the shear
 LONGEST_LAG = 0.1  # s
 LONGEST_GAP = 0.05  # s
-LEAST_SECONDS = 1.0
+LEAST_SECONDS, MOST_SECONDS = 1.0, 600.0
 STEADY = 5.0  # N: how much an unloaded plate's filtered force may vary
 
 
@@ -91,6 +91,11 @@ class _Aligner:
         if entry.reference is None:
             raise InputError("A site needs the load cell's force beside the plate's.")
         plate, cell = entry.signal.complete(), entry.reference.complete()
+        if plate.duration > MOST_SECONDS:
+            raise LimitError(
+                f"A site lasts {plate.duration:.3g} s, and the limit is {MOST_SECONDS:g} s. Check "
+                "that its times are in seconds, and from one clock."
+            )
         times = np.zeros(0)
         if len(plate) and len(cell):
             times = np.arange(max(plate.times[0], cell.times[0]), plate.times[-1], STEP)
