@@ -78,6 +78,17 @@ def test_mistakes_are_named(arms, words, cause):
     assert cause in refusal("capacity", arms, *words)
 
 
+def test_no_input_is_overwritten(arms, tmp_path):
+    motion, plot = tmp_path / "in.csv", tmp_path / "a.svg"
+    for words in (
+        ("--report", arms),
+        ("--recording", motion, "-o", motion),
+        ("--plot", plot, "--report", plot),
+    ):
+        assert "is an input, or another output" in refusal("capacity", arms, *words)
+    assert arms.read_text() == models.TWO_ARMS
+
+
 def test_a_missing_limit_says_how_to_give_it(tmp_path):
     wheel = models.joint("wheel", "base", "rim", "continuous")
     parts = models.link("base"), models.link("rim"), wheel, models.frame("tip", "rim", "0.5 0 0")

@@ -28,7 +28,7 @@ def test_convert_gives_lab_axes_and_no_centre_of_pressure_when_unloaded(tmp_path
     peak = table[np.argmax(table["p2_fz"])]
     assert peak["p2_cop_y"] == pytest.approx(peak["p2_mx"] / peak["p2_fz"], abs=1e-4)
     assert (tmp_path / "r.html").read_text().count("<img") == 2
-    assert "overwrite the recording" in refusal("plate", "convert", out, "-o", out)
+    assert "is an input" in refusal("plate", "convert", out, "-o", out)
     assert ".csv, .mot or .c3d" in refusal("plate", "convert", out, "-o", tmp_path / "out.xls")
 
 
@@ -139,6 +139,26 @@ def test_depth_builds_on_the_calibration_in_use(tmp_path):
 def test_a_bad_sheet(header, row, cause, tmp_path):
     save(tmp_path / "a.csv", TIMES, np.zeros((1500, 6)))
     assert cause in refusal("plate", "recalibrate", sheet(tmp_path, header, [[row]]))
+
+
+def test_no_input_is_overwritten(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sheet(tmp_path, "kind,file", [("push", save(tmp_path / "a.csv", TIMES, np.ones((1500, 6))))])
+    save_calibration(tmp_path / "c.yaml", Calibration(), {})
+    (tmp_path / "linked.csv").hardlink_to("a.csv")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for words in (
+        "convert a.csv -o linked.csv",
+        "convert a.csv -o b.csv --report a.csv",
+        "convert a.csv -o b.csv --report b.csv",
+        "apply c.yaml a.csv -o a.csv",
+        "apply c.yaml a.csv -o b.csv --report c.yaml",
+        "depth sheet.csv --report sheet.csv",
+        "depth sheet.csv --calibration c.yaml --report c.yaml",
+        "depth sheet.csv -o d.yaml --report d.yaml",
+    ):
+        assert "is an input, or another output" in refusal("plate", *words.split())
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_a_plate_in_lab_axes_needs_its_pose(tmp_path):

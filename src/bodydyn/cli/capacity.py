@@ -1,12 +1,13 @@
 """`bodydyn capacity`."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import click
 
 from bodydyn.cli.joint_options import by_joint_option, limit_options, limits_given
-from bodydyn.cli.output import FILE, output_options, print_json, write_report
+from bodydyn.cli.output import FILE, check_outputs, output_options, present
 from bodydyn.errors import InputError, unknown
 from bodydyn.report.page import render_text
 from bodydyn.workflows.assignments import parse_assignments
@@ -66,6 +67,8 @@ def capacity(model: str, metrics: tuple[str, ...], **given: Any) -> None:
         raise InputError("Give --recording, or --pose and --moving, but not both.")
     if given["output"] and not given["recording"]:
         raise InputError("-o writes a row for each instant, so it needs --recording. Try --json.")
+    outputs = [given[name] for name in ("output", "plot", "report")]
+    check_outputs(outputs, [Path(model), given["recording"]])
     rows = _rows(given["axes"])
     options = Options(
         given["active"],
@@ -96,16 +99,16 @@ def _deliver(study: Any, model: str, given: dict[str, Any]) -> None:
 
     if given["output"]:
         write_plain_csv(given["output"], study.columns)
-    if given["plot"] or given["report"]:
-        section = study.section()
-        if given["plot"]:
-            _write_plot(given["plot"], section.figure)
-        if given["report"]:
-            write_report(given["report"], f"Capacity of {Path(model).name}", [section])
-    if given["as_json"]:
-        print_json({"model": model, **study.summary})
-    else:
-        click.echo(render_text(study.table))
+    section = cache(study.section)
+    if given["plot"]:
+        _write_plot(given["plot"], section().figure)
+    present(
+        given,
+        {"model": model, **study.summary},
+        text=lambda: render_text(study.table),
+        title=f"Capacity of {Path(model).name}",
+        sections=lambda: [section()],
+    )
 
 
 def _write_plot(path: Path, figure: Any) -> None:

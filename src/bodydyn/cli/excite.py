@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bodydyn.cli.joint_options import by_joint_option, limit_options, limits_given
+from bodydyn.cli.options import SIGNALS, base_pose_option, pose_given
 from bodydyn.cli.output import FILE, check_outputs, deliver, output_options
-from bodydyn.cli.plate_options import POSE
 from bodydyn.report.page import Section
 from bodydyn.workflows.assignments import parse_assignments
 
@@ -28,7 +28,7 @@ _PLAIN = (
 @click.option("--stance", multiple=True, metavar="LINK", help="A foot on the floor; one or two.")
 @click.option("--active-joint", "active_joints", multiple=True, help="Hold all others still.")
 @click.option(
-    "--signals", type=click.Choice(["wrench", "torque", "both"]),
+    "--signals", type=SIGNALS,
     help="What will be measured. Default: the torque, or the wrench of a standing body.",
 )  # fmt: skip
 @click.option("--postures", type=int, help="How many. Default: as many as are needed.")
@@ -44,7 +44,7 @@ _PLAIN = (
 )  # fmt: skip
 @click.option("--floor", default=0.0, show_default=True, help="Its height, or -inf for none.")
 @click.option("--clearance", default=0.01, show_default=True, help="From anything, m.")
-@click.option("--base-pose", **POSE, help="The root in the lab, z up; m and rad.")
+@base_pose_option
 @click.option(
     "--mesh-folder", type=click.Path(path_type=Path), multiple=True, help="Look here too."
 )
@@ -63,11 +63,10 @@ def excite(model: Path, output: Path, **given: Any) -> None:
     from bodydyn.formats.meshes import read_meshes
     from bodydyn.formats.models import read_urdf
     from bodydyn.formats.plain_csv import motion_columns, write_plain_csv
-    from bodydyn.model.pose import from_xyz_rpy
     from bodydyn.workflows.bsip.standing import placed_to_start
 
     check_outputs([output, given["report"]], [model])
-    text, pose = read_urdf(model), from_xyz_rpy(given["base_pose"]) if given["base_pose"] else None
+    text, pose = read_urdf(model), pose_given(given["base_pose"])
     brief = bsip.Brief(
         start=parse_assignments(given["start"]),
         stance=given["stance"],

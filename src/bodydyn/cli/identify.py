@@ -2,24 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from bodydyn.cli.output import (
-    FILE,
-    check_outputs,
-    output_options,
-    print_json,
-    print_warnings,
-    write_report,
-)
-from bodydyn.cli.plate_options import POSE, fact_options
+from bodydyn.cli.options import POSE, SIGNALS, pose_given
+from bodydyn.cli.output import FILE, check_outputs, output_options, present
+from bodydyn.cli.plate_options import fact_options
 from bodydyn.errors import InputError
-from bodydyn.report.page import render_text
+from bodydyn.report.page import Section, render_text
 
 if TYPE_CHECKING:
+    from bodydyn.bsip import Identification
     from bodydyn.formats import Facts
     from bodydyn.workflows.bsip.study import Study
 
@@ -49,7 +45,7 @@ class _Listing(click.Command):
 @_trials("--baseline", "Trials without the payload, or without what is worn.")
 @click.option("-o", "--output", type=FILE, help="Write the identified URDF or .osim.")
 @click.option("--torques", type=FILE, help="Write joint torques under both models as CSV.")
-@click.option("--signals", type=click.Choice(["wrench", "torque", "both"]), help="Default: all.")
+@click.option("--signals", type=SIGNALS, help="Default: all.")
 @click.option("--cutoff", type=float, metavar="HZ", help="Default: 4, or 6 on a floating base.")
 @click.option("--method", type=click.Choice(["consistent", "published"]), default="consistent")
 @click.option("--weight", type=float, help="Of the prior. Default: by cross-validation.")
@@ -99,48 +95,50 @@ def identify(model: Path, facts: "Facts", **given: Any) -> None:
     poses = [from_xyz_rpy(pose) for pose in given["plate_pose"]]
     rig = Rig(facts, poses, given["wrench_link"], -1.0 if given["flip_wrench"] else 1.0)
     trials = studies.Trials(given["fit"], given["validate"], given["baseline"], rig)
-    body = read_model(model, from_xyz_rpy(given["base_pose"]) if given["base_pose"] else None)
+    body = read_model(model, pose_given(given["base_pose"]))
     choices = {name: given[name] for name in ("payload_link", "signals", "cutoff")}
     if given["wearing"]:
         study = studies.identify_worn(body, given["wearing"], trials, options=options, **choices)
     else:
         study = studies.identify_from_files(body, trials, options=options, **choices)
-    _write(study, model, given)
-    _print(study, given)
+    _deliver(study, model, given)
 
 
-def _write(study: "Study", model: Path, given: dict[str, Any]) -> None:
+def _deliver(study: "Study", model: Path, given: dict[str, Any]) -> None:
     from bodydyn.bsip import joint_torques
     from bodydyn.formats.files import write_whole
     from bodydyn.formats.plain_csv import write_plain_csv
+    from bodydyn.workflows.bsip.summary import as_json
 
+    result, joints = study.result, study.model.joints
+    torques = cache(lambda: joint_torques(study.model, result, study.shown, given["cutoff"]))
     if given["output"]:
-        write_whole(given["output"], study.result.urdf.encode())
-    if not (given["torques"] or given["report"]):
-        return
-    joints = study.model.joints
-    prior, identified = joint_torques(study.model, study.result, study.shown, given["cutoff"])
+        write_whole(given["output"], result.urdf.encode())
     if given["torques"]:
+        prior, identified = torques()
         columns = {"t": prior.times}
         for joint, before, after in zip(joints, prior.values.T, identified.values.T):
             columns |= {f"{joint}_prior": before, f"{joint}_identified": after}
         write_plain_csv(given["torques"], columns)
-    if given["report"]:
-        from bodydyn.workflows.bsip.report import sections
 
-        torques = study.shown.name, joints, prior, identified
-        title = f"Inertial parameters of {model.name}"
-        write_report(given["report"], title, sections(study.result, torques))
+    def sections() -> list[Section]:
+        from bodydyn.workflows.bsip import report
+
+        return report.sections(result, (study.shown.name, joints, *torques()))
+
+    present(
+        given,
+        as_json(result),
+        text=lambda: _text(result),
+        title=f"Inertial parameters of {model.name}",
+        sections=sections,
+        remarks=result.warnings,
+    )
 
 
-def _print(study: "Study", given: dict[str, Any]) -> None:
+def _text(result: "Identification") -> str:
     from bodydyn.workflows.bsip import summary
 
-    result = study.result
-    if given["as_json"]:
-        print_json(summary.as_json(result))
-    else:
-        tables = [summary.link_table(result)] + [summary.drive_table(result)] * bool(result.drives)
-        parts = [*map(render_text, [*tables, summary.error_table(result)])]
-        click.echo("\n\n".join([*parts, "\n".join(summary.sentences(result))]))
-    print_warnings(result.warnings)
+    tables = [summary.link_table(result)] + [summary.drive_table(result)] * bool(result.drives)
+    parts = map(render_text, [*tables, summary.error_table(result)])
+    return "\n\n".join([*parts, "\n".join(summary.sentences(result))])

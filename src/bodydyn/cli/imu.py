@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bodydyn.cli.joint_options import by_joint_option
-from bodydyn.cli.options import together
+from bodydyn.cli.options import base_pose_option, pose_given, together, topic_option
 from bodydyn.cli.output import FILE, check_outputs, deliver, output_options
-from bodydyn.cli.plate_options import POSE
 from bodydyn.workflows.assignments import parse_assignments
 
 if TYPE_CHECKING:
     from bodydyn.imu import Settings
     from bodydyn.model import Body
+    from bodydyn.signals import Series
     from bodydyn.workflows.imu.sensors import Sensors
 
 _RECORDINGS = together(
@@ -27,12 +27,11 @@ _RECORDINGS = together(
         help="Use this IMU, on that link. Default: all that are named as links.",
     ),
     click.option("--rate", type=float, metavar="HZ", help="For an export without times."),
-    click.option("--topic", "topics", multiple=True, help="A bag's topic; repeat for more."),
+    topic_option,
 )  # fmt: skip
-_BASE_POSE = click.option("--base-pose", **POSE, help="The root in the lab, z up; m and rad.")
 _SETTINGS = together(
     click.option("--floating-base", is_flag=True, help="The root moves freely, as on a person."),
-    _BASE_POSE,
+    base_pose_option,
     click.option(
         "--set", "settings", multiple=True, metavar="NAME=VALUE",
         help="A field of bodydyn.imu.Settings, such as tolerance, or soft_tissue=0.08 on a person.",
@@ -67,7 +66,7 @@ def reconstruct(**given: Any) -> None:
     body = _read_body(given)
     sensors, start = _sensors(given, body), parse_assignments(given["start"])
     mountings, lacking = stored_mountings(given["calibration"], list(sensors.imus))
-    encoders = {} if given["no_encoders"] else sensors.joints.get("position", {})
+    encoders = _encoders(given, sensors)
     motion = estimate(
         body, sensors.imus, start, _settings(given),
         calibration=mountings, encoders=encoders, smooth=given["smooth"],
@@ -94,7 +93,7 @@ def calibrate(**given: Any) -> None:
     _check_outputs(given)
     body = _read_body(given)
     sensors, pose = _sensors(given, body), parse_assignments(given["pose"])
-    encoders = {} if given["no_encoders"] else sensors.joints.get("position", {})
+    encoders = _encoders(given, sensors)
     found = job.calibrate(
         body,
         sensors.imus,
@@ -170,9 +169,8 @@ def _check_outputs(given: Mapping[str, Any]) -> None:
 def _read_body(given: Mapping[str, Any]) -> "Body":
     from bodydyn.formats.models import read_urdf
     from bodydyn.model import Body
-    from bodydyn.model.pose import from_xyz_rpy
 
-    return Body(read_urdf(given["model"]), from_xyz_rpy(given.get("base_pose") or [0.0] * 6))
+    return Body(read_urdf(given["model"]), pose_given(given.get("base_pose")))
 
 
 def _sensors(given: Mapping[str, Any], body: "Body | None") -> "Sensors":
@@ -181,6 +179,10 @@ def _sensors(given: Mapping[str, Any], body: "Body | None") -> "Sensors":
 
     facts = Facts(rate=given["rate"], topics=given["topics"])
     return read_sensors(given["recordings"], body, given["imus"], facts)
+
+
+def _encoders(given: Mapping[str, Any], sensors: "Sensors") -> "dict[str, Series]":
+    return {} if given["no_encoders"] else sensors.joints.get("position", {})
 
 
 def _settings(given: Mapping[str, Any]) -> "Settings":

@@ -1,6 +1,6 @@
 """The options that give a value to a joint."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import click
@@ -15,9 +15,9 @@ def by_joint_option(flag: str, name: str, description: str) -> Any:
     return click.option(flag, name, multiple=True, metavar="JOINT=VALUE", help=description)
 
 
-def limit_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = (by_joint_option(f"--{k}-limit", k, "In place of the model's.") for k in _LIMITS)
-    return together(*options)(command)
+limit_options = together(
+    *(by_joint_option(f"--{kind}-limit", kind, "In place of the model's.") for kind in _LIMITS)
+)
 
 
 def limits_given(given: Mapping[str, Any]) -> dict[str, dict[str, float]]:

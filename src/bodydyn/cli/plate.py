@@ -1,12 +1,13 @@
 """`bodydyn plate`: the calibrations, from a sheet of recordings."""
 
-from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import click
 
-from bodydyn.cli.output import FILE, output_options, print_json
+from bodydyn.cli.options import together
+from bodydyn.cli.output import FILE, check_outputs, output_options, present
 from bodydyn.cli.plate_files import apply, convert
 from bodydyn.cli.plate_options import POSITIVE, Reading, reading_options
 from bodydyn.errors import InputError
@@ -32,16 +33,13 @@ def plate() -> None:
     """
 
 
-def _sheet_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        output_options,
-        reading_options,
-        click.option("--calibration", type=FILE, help="The one in use, which this builds on."),
-        click.option("-o", "--output", type=FILE, help="Store the calibration in this YAML file."),
-        click.argument("sheet", type=FILE),
-    ):
-        command = option(command)
-    return command
+_sheet_options = together(
+    click.argument("sheet", type=FILE),
+    click.option("-o", "--output", type=FILE, help="Store the calibration in this YAML file."),
+    click.option("--calibration", type=FILE, help="The one in use, which this builds on."),
+    reading_options,
+    output_options,
+)
 
 
 @plate.command()
@@ -57,7 +55,7 @@ def _sheet_options(command: Callable[..., None]) -> Callable[..., None]:
 @_gravity
 def recalibrate(**given: Any) -> None:
     """Fit the matrix, to a load cell's sites, known wrenches or weights at known points."""
-    _run("recalibrate", **given)
+    _run("recalibrate", ("source", "model", "gravity"), **given)
 
 
 @plate.command()
@@ -69,25 +67,24 @@ def recalibrate(**given: Any) -> None:
 @_gravity
 def gain(**given: Any) -> None:
     """Find the gain, from weights lifted off the plate."""
-    _run("calibrate_gain", **given)
+    _run("calibrate_gain", ("mass_error", "gravity"), **given)
 
 
 @plate.command()
 @_sheet_options
 def depth(**given: Any) -> None:
     """Find the surface's height above the sensors, from pushes on a fixed point."""
-    _run("calibrate_depth", **given)
+    _run("calibrate_depth", (), **given)
 
 
 def _run(
     job: str,
+    settings: tuple[str, ...],
     sheet: Path,
     output: Path | None,
     calibration: Path | None,
     reading: Reading,
-    as_json: bool,
-    report: Path | None,
-    **settings: Any,
+    **given: Any,
 ) -> None:
     from bodydyn.formats.plate_calibration import load_calibration, save_calibration
     from bodydyn.formats.plate_sheet import read_sheet
@@ -97,22 +94,30 @@ def _run(
 
     if output and output.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"A calibration is stored as YAML, so '{output}' must end in .yaml.")
+    # The calibration in use may be replaced by the next, but not by the report.
+    check_outputs([output, given["report"]], [sheet])
+    check_outputs([given["report"]], [calibration])
     base = load_calibration(calibration) if calibration else Calibration()
     number = 1 if reading.plate is None else reading.plate
-    outcome = getattr(jobs, job)(
-        read_sheet(sheet, reading.facts, number, reading.pose), base, **settings
-    )
+    entries = read_sheet(sheet, reading.facts, number, reading.pose)
+    outcome = getattr(jobs, job)(entries, base, **{name: given[name] for name in settings})
     found, result = summary.values(outcome), outcome.calibration
     if output:
         save_calibration(output, result, {"sheet": sheet.name, **found})
-    if report:
-        certificate.write_certificate(report, outcome, f"plate {number} of {sheet.name}")
-    if as_json:
-        names = ("model", "matrix", "standard_errors", "offset", "gain", "gain_error")
-        print_json({**found, "calibration": {name: getattr(result, name) for name in names}})
-        return
-    for section in certificate.sections(outcome)[1:-2]:
-        if section.table:
-            click.echo(f"{section.heading}\n{render_text(section.table)}\n")
-    click.echo(summary.sentence(outcome))
-    click.echo(f"Stored in {output}." if output else "Nothing is stored without -o.")
+    sections = cache(lambda: certificate.sections(outcome))
+
+    def text() -> str:
+        tables = [
+            f"{own.heading}\n{render_text(own.table)}\n" for own in sections()[1:-2] if own.table
+        ]
+        stored = f"Stored in {output}." if output else "Nothing is stored without -o."
+        return "\n".join([*tables, summary.sentence(outcome), stored])
+
+    names = ("model", "matrix", "standard_errors", "offset", "gain", "gain_error")
+    present(
+        given,
+        {**found, "calibration": {name: getattr(result, name) for name in names}},
+        text=text,
+        title=certificate.title(f"plate {number} of {sheet.name}"),
+        sections=sections,
+    )

@@ -1,48 +1,45 @@
 """`bodydyn plate convert` and `apply`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from bodydyn.cli.output import FILE, output_options, print_json, write_report
+from bodydyn.cli.options import together
+from bodydyn.cli.output import FILE, check_outputs, output_options, present
 from bodydyn.cli.plate_options import POSITIVE, Reading, reading_options
 from bodydyn.errors import InputError
 
 if TYPE_CHECKING:
     from bodydyn.formats import PlateRecording
 
-
-def _file_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        output_options,
-        reading_options,
-        click.option("--y-up", is_flag=True, help="Turn a lab with z up to OpenSim's y up."),
-        click.option(
-            "--least-load", type=POSITIVE, default=20.0, metavar="N",
-            help="No centre of pressure below this Fz. Default: 20.",
-        ),
-        click.option("-o", "--output", type=FILE, required=True, help="A .csv, .mot or .c3d file."),
-        click.argument("file", type=click.Path(path_type=Path)),
-    ):  # fmt: skip
-        command = option(command)
-    return command
+_file_options = together(
+    click.argument("file", type=click.Path(path_type=Path)),
+    click.option("-o", "--output", type=FILE, required=True, help="A .csv, .mot or .c3d file."),
+    click.option(
+        "--least-load", type=POSITIVE, default=20.0, metavar="N",
+        help="No centre of pressure below this Fz. Default: 20.",
+    ),
+    click.option("--y-up", is_flag=True, help="Turn a lab with z up to OpenSim's y up."),
+    reading_options,
+    output_options,
+)  # fmt: skip
 
 
 @click.command()
 @_file_options
-def convert(file: Path, reading: Reading, **rest: Any) -> None:
+def convert(file: Path, reading: Reading, **given: Any) -> None:
     """Write any plate file in the lab's axes, with moments about the lab's origin."""
     from bodydyn.formats import read_recording
 
+    check_outputs([given["output"], given["report"]], [file])
     recording = read_recording(file, reading.facts)
     plates = list(recording.plates)
     if reading.pose is not None:
         plates = [recording.centred(_which(reading, len(plates)), reading.pose)]
     elif reading.plate is not None:
         plates = [recording.plate(reading.plate)]
-    _deliver(file, plates, list(recording.notes), **rest)
+    _deliver(file, plates, list(recording.notes), given)
 
 
 def _zero(context: click.Context, option: click.Parameter, text: str) -> str | tuple[float, float]:
@@ -70,13 +67,14 @@ def apply(
     reading: Reading,
     zero: str | tuple[float, float],
     sensitivity: float,
-    **rest: Any,
+    **given: Any,
 ) -> None:
     """Correct one plate of FILE with CALIBRATION. Any others are written as they are."""
     from bodydyn.formats import read_recording
     from bodydyn.formats.plate_calibration import load_calibration
     from bodydyn.workflows.plate.correcting import correct_plate
 
+    check_outputs([given["output"], given["report"]], [calibration, file])
     stored, recording = load_calibration(calibration), read_recording(file, reading.facts)
     plates, notes = list(recording.plates), list(recording.notes)
     number = _which(reading, len(plates))
@@ -87,7 +85,7 @@ def apply(
             f"The stored offset was removed, {stored.gain * stored.offset[2]:.1f} N in Fz. If the "
             "plate has been tared since, give --zero."
         )
-    _deliver(file, plates, notes, **rest)
+    _deliver(file, plates, notes, given)
 
 
 def _which(reading: Reading, count: int) -> int:
@@ -97,25 +95,20 @@ def _which(reading: Reading, count: int) -> int:
 
 
 def _deliver(
-    source: Path,
-    plates: "list[PlateRecording]",
-    notes: list[str],
-    output: Path,
-    least_load: float,
-    y_up: bool,
-    as_json: bool,
-    report: Path | None,
+    source: Path, plates: "list[PlateRecording]", notes: list[str], given: dict[str, Any]
 ) -> None:
     from bodydyn.report.page import render_text
     from bodydyn.workflows.plate import converting
 
-    plates, more = converting.write(output, plates, source, least_load, y_up)
+    output = given["output"]
+    plates, more = converting.write(output, plates, source, given["least_load"], given["y_up"])
     notes, overview = notes + more, converting.overview(plates)
-    if report:
-        write_report(report, f"Plates of {source.name}", converting.sections(plates, notes))
-    if as_json:
-        print_json({"output": str(output), "plates": overview, "notes": notes})
-    else:
-        click.echo(f"{render_text(converting.table(overview))}\nWrote {output}.")
-    for note in notes:
-        click.echo(f"Note: {note}", err=True)
+    present(
+        given,
+        {"output": str(output), "plates": overview, "notes": notes},
+        text=lambda: f"{render_text(converting.table(overview))}\nWrote {output}.",
+        title=f"Plates of {source.name}",
+        sections=lambda: converting.sections(plates, notes),
+        remarks=notes,
+        kind="Note",
+    )

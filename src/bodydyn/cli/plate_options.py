@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bodydyn.cli.options import together
+from bodydyn.cli.options import POSE, pose_given, together, topic_option
 
 if TYPE_CHECKING:
     from bodydyn.arrays import Array
     from bodydyn.formats import Facts
 
 POSITIVE = click.FloatRange(0, 1e9, min_open=True)
-POSE: dict[str, Any] = {"type": float, "nargs": 6, "metavar": "X Y Z ROLL PITCH YAW"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ _FACTS = (
         "--sensitivities", type=float, nargs=8, metavar="MV/N ...",
         help="Of Kistler's eight channels: fx12, fx34, fy14, fy23, fz1 to fz4.",
     ),
-    click.option("--topic", "topics", multiple=True, help="A bag's topic; repeat for more."),
+    topic_option,
     click.option(
         "--cell-channels", nargs=3, metavar="FX FY FZ",
         help="The load cell's analog channels in a C3D file.",
@@ -65,8 +64,6 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     def gathered(
         facts: "Facts", plate: int | None, pose: tuple[float, ...] | None, **given: Any
     ) -> None:
-        from bodydyn.model.pose import from_xyz_rpy
-
-        command(reading=Reading(facts, plate, from_xyz_rpy(pose) if pose else None), **given)
+        command(reading=Reading(facts, plate, pose_given(pose)), **given)
 
     return gathered

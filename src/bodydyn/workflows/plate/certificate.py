@@ -42,7 +42,11 @@ BLIND_SPOTS = {
 
 
 def write_certificate(path: Path, outcome: Outcome, plate: str) -> None:
-    write_whole(path, render_html(f"Calibration of {plate}", sections(outcome)).encode())
+    write_whole(path, render_html(title(plate), sections(outcome)).encode())
+
+
+def title(plate: str) -> str:
+    return f"Calibration of {plate}"
 
 
 def sections(outcome: Outcome) -> list[Section]:

@@ -24,8 +24,6 @@ def write(
         raise InputError(f"'{source}' holds no force plate.")
     if min(len(plate.wrench) for plate in plates) < 2 and form == ".c3d":
         raise InputError("A C3D file needs a rate, and so at least two samples.")
-    if path.exists() and path.samefile(source):
-        raise InputError(f"That would overwrite the recording '{source}'; choose another name.")
     z_up = plates[0].pose[2, 2] > 0.9
     if y_up and form == ".c3d":
         raise InputError("--y-up is for .mot and .csv; a C3D file keeps the axes of its markers.")
