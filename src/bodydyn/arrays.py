@@ -1,6 +1,6 @@
 """The array type, and the check that callers' arrays go through."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -47,6 +47,18 @@ def combined(values: Array, matrix: Array) -> Array:
 def rms_length(vectors: Array) -> float:
     """The root mean square of the rows' lengths."""
     return float(np.sqrt(np.mean(np.sum(vectors**2, axis=-1))))
+
+
+def thinned(rows: Array, most: int) -> Array:
+    """Evenly spaced rows, and no more than `most`."""
+    return rows[:: -(-len(rows) // most)]
+
+
+def chunks(count: int, size: int, margin: int) -> Iterator[tuple[slice, slice]]:
+    """For each `size` of `count` rows: a window with `margin` more, and where they lie in it."""
+    for first in range(0, count, size):
+        start = max(first - margin, 0)
+        yield slice(start, first + size + margin), slice(first - start, first - start + size)
 
 
 def single_threaded(job: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

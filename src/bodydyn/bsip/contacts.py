@@ -7,6 +7,7 @@ import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.bsip.recording import Recording
+from bodydyn.bsip.segments import moving_joints
 from bodydyn.signals.series import Series
 
 FOOT_HEIGHT = 0.1  # m above the lowest centre of mass, within which a link counts as a foot
@@ -47,7 +48,7 @@ def ground_torques(
     lowest = centres[..., 2].min(axis=1)
     feet = lowest < lowest.min() + FOOT_HEIGHT
     centres, jacobians, lowest = centres[feet], jacobians[feet], lowest[feet]
-    moved_by = np.abs(jacobians).max(axis=(1, 2)) > 1e-9
+    moved_by = moving_joints(jacobians)
     within = np.all(moved_by[:, None] <= moved_by, axis=2)
     same_leg = within | within.T
     heaviest = np.argmax(same_leg * masses[feet], axis=1)

@@ -10,6 +10,7 @@ from bodydyn.bsip.options import Options
 from bodydyn.bsip.recording import Pace, Recording, prepare, sensed_joints
 from bodydyn.bsip.regressor import Alignment, Regressor
 from bodydyn.bsip.ridge import PRIOR_SIGMA
+from bodydyn.bsip.segments import mass_of
 from bodydyn.bsip.unknowns import Sensors, Unknowns
 from bodydyn.model.body import Body
 from bodydyn.model.tree import Tree
@@ -34,7 +35,7 @@ class Coverage:
         self._sensors = Sensors(floating, wrench, first.wrench_link, sensed)
         self._unknowns = Unknowns(Tree(body), self._sensors, Options())
         self.links = [segment.link for segment in self._unknowns.links]
-        weight = sum(own.prior[0] for own in self._unknowns.links) * self._unknowns.skeleton.gravity
+        weight = mass_of(self._unknowns.links) * self._unknowns.skeleton.gravity
         self._noise = np.full(self._sensors.channels, 0.3 * NOISE * weight)
         self._noise[: 3 * wrench] = NOISE * weight
         self._reachable = self._removed(self._information_of(_thorough(body, first)))

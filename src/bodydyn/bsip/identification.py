@@ -10,7 +10,7 @@ from bodydyn.bsip import screening
 from bodydyn.bsip.contacts import zeroed
 from bodydyn.bsip.findings import findings
 from bodydyn.bsip.fit import Fit
-from bodydyn.bsip.options import Options
+from bodydyn.bsip.options import SIGNALS, Options, check_signals
 from bodydyn.bsip.recording import (
     Pace,
     Recording,
@@ -24,11 +24,9 @@ from bodydyn.bsip.recording import (
 from bodydyn.bsip.regressor import Regressor
 from bodydyn.bsip.result import Identification
 from bodydyn.bsip.unknowns import Sensors, Unknowns
-from bodydyn.errors import InputError, InsufficientDataError, listing, unknown
+from bodydyn.errors import InputError, InsufficientDataError, listing
 from bodydyn.model.body import Body
 from bodydyn.model.skeleton import Skeleton, as_skeleton
-
-_SIGNALS = {"wrench": ["wrench"], "torque": ["torques"], "both": ["wrench", "torques"]}
 
 
 @single_threaded
@@ -100,11 +98,10 @@ def _choose_sensors(skeleton: Skeleton, recordings: list[Recording], choice: str
     if all(recording.torques for recording in recordings):
         sensed = sensed_joints(recordings, len(skeleton.joints))
     present = ["wrench"] * all(r.wrench for r in recordings) + ["torques"] * bool(len(sensed))
-    if choice is not None and choice not in _SIGNALS:
-        raise unknown("choice of signals", choice, _SIGNALS)
-    wanted = _SIGNALS[choice] if choice else present
+    check_signals(choice)
+    wanted = SIGNALS[choice] if choice else present
     if not wanted or not set(wanted) <= set(present):
-        absent = [s for s in wanted or _SIGNALS["both"] if s not in present]
+        absent = [s for s in wanted or SIGNALS["both"] if s not in present]
         raise InsufficientDataError(
             f"Not every recording has the {' or the '.join(absent)}. Record again with the base "
             "wrench or the joints' efforts coming in."

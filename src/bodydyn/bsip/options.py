@@ -6,6 +6,13 @@ from dataclasses import dataclass, field
 from bodydyn.errors import InputError, unknown
 
 METHODS = ("consistent", "published")
+SIGNALS = {"wrench": ["wrench"], "torque": ["torques"], "both": ["wrench", "torques"]}
+"""For each choice, the fields of a recording that it uses."""
+
+
+def check_signals(choice: str | None) -> None:
+    if choice is not None and choice not in SIGNALS:
+        raise unknown("choice of signals", choice, SIGNALS)
 
 
 @dataclass(frozen=True)

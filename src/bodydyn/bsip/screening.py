@@ -9,6 +9,7 @@ from scipy.ndimage import binary_propagation, maximum_filter1d, uniform_filter1d
 from bodydyn.arrays import Array
 from bodydyn.bsip.recording import Trial
 from bodydyn.bsip.regressor import CHUNK
+from bodydyn.bsip.segments import mass_of
 from bodydyn.bsip.unknowns import Unknowns
 from bodydyn.errors import listing
 from bodydyn.signals.filtering import curvature, low_pass
@@ -52,7 +53,7 @@ def _vertical_forces(unknowns: Unknowns, trial: Trial) -> tuple[Array, Array]:
 def weigh(unknowns: Unknowns, trial: Trial, fitted: bool) -> Weighing:
     name, samples = trial.recording.name, np.flatnonzero(trial.usable)
     measured, expected = _vertical_forces(unknowns, trial)
-    mass = sum(link.prior[0] for link in unknowns.links)
+    mass = mass_of(unknowns.links)
     weight, span = mass * unknowns.skeleton.gravity, round(SPAN * trial.rate)
 
     # Support that is missed only ever lowers the reading, so the high readings are the true ones.

@@ -68,6 +68,16 @@ def roots_of(segments: Sequence[Segment]) -> Array:
     return np.array([segment.root for segment in segments])
 
 
+def mass_of(segments: Sequence[Segment]) -> float:
+    """By the prior."""
+    return float(sum(segment.prior[0] for segment in segments))
+
+
+def moving_joints(jacobians: Array) -> Array:
+    """(links, joints): which joints move each link, from (links, samples, 6, joints)."""
+    return np.abs(jacobians).max(axis=(1, 2)) > 1e-9
+
+
 def felt(poses: Array, accelerations: Array, gravity: float) -> tuple[Array, Array]:
     """The top three rows of poses, and of their accelerations against gravity."""
     against = accelerations[..., :3, :].copy()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bodydyn.arrays import Array
+from bodydyn.arrays import Array, chunks
 from bodydyn.bsip.contacts import ground_torques, zeroed
 from bodydyn.bsip.recording import Pace, Recording, advanced, is_floating, prepare
 from bodydyn.bsip.regressor import CHUNK
@@ -37,21 +37,19 @@ def joint_torques(
     ]
     torques = np.empty((len(trial.times), 2, len(skeleton.joints)))
     known = np.ones((len(trial.times), len(skeleton.joints)), bool)
-    for first in range(0, len(trial.times), CHUNK):
-        window = slice(max(first - 8, 0), first + CHUNK + 8)  # for the differences
+    for window, own in chunks(len(trial.times), CHUNK, 8):  # the margin is for the differences
         state = trial.state(window)
         poses, jacobians = skeleton.poses(*state, [*found]), skeleton.jacobians(*state, [*found])
         motion = felt(poses, curvature(poses, trial.rate, axis=1), skeleton.gravity)
         wrenches = np.array([link_wrenches(*motion, pseudo) for pseudo in models])
         both: Array = np.einsum("mstk,stkj->tmj", wrenches, jacobians)
-        own = slice(first - window.start, first - window.start + CHUNK)
         if floating:
             moments = np.einsum("stij,sj->sti", poses, models[1][:, 3])
             loads = [plate.at(trial.times[window]) for plate in trial.plates]
             from_ground, determined = ground_torques(moments, jacobians, loads, trial.rate)
             both -= from_ground[:, None]
-            known[first : first + CHUNK] = determined[own]
-        torques[first : first + CHUNK] = both[own]
+            known[window][own] = determined[own]
+        torques[window][own] = both[own]
     torques = np.where(known[:, None], low_pass(torques, trial.rate, trial.pace.cutoff), np.nan)
     prior, identified = (Series(trial.times, torques[:, m]).where(trial.usable) for m in (0, 1))
     return prior, identified

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 
 from bodydyn.arrays import Array
 from bodydyn.bsip.options import Options
-from bodydyn.bsip.segments import Segment
+from bodydyn.bsip.segments import Segment, mass_of, moving_joints
 from bodydyn.errors import InputError, LimitError, listing
 from bodydyn.model.body import by_joint
 from bodydyn.model.pose import from_xyz_rpy, wrench_map
@@ -66,7 +66,7 @@ class Unknowns:
         every = [Segment.of_link(link, own) for link, own in stated.items()]
         self.held_up = set(skeleton.beyond(sensors.wrench_link or skeleton.root))
         jacobians = skeleton.jacobians(skeleton.neutral[None], None, skeleton.links)
-        self._moved_by = dict(zip(skeleton.links, np.abs(jacobians).max(axis=(1, 2)) > 1e-9))
+        self._moved_by = dict(zip(skeleton.links, moving_joints(jacobians)))
         felt = self._felt_links()
         self.links = [segment for segment in every if segment.link in felt]
         self.still = [segment for segment in every if segment.link not in felt]
@@ -78,7 +78,7 @@ class Unknowns:
                 raise InputError(
                     f"Link '{link}' never moves, or no sensor feels it; name the loaded one."
                 )
-        mass = sum(link.prior[0] for link in self.links)
+        mass = mass_of(self.links)
         self.payloads = [Segment.of_payload(link, mass) for link in payload_links]
         if len(payload_links) > 1:
             by_name = {segment.link: segment for segment in self.links}

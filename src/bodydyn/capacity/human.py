@@ -11,7 +11,7 @@ from bodydyn.arrays import Array
 from bodydyn.capacity import ellipsoid, inputs, queries
 from bodydyn.capacity.ellipsoid import Ellipsoid
 from bodydyn.capacity.polytope import Polytope
-from bodydyn.capacity.problem import Problem
+from bodydyn.capacity.problem import Problem, box_image
 
 __all__ = [
     "acceleration_ellipsoid",
@@ -72,9 +72,8 @@ def acceleration_polytope(
 ) -> Polytope:
     """J M⁻¹ (N F - tau_bias) + drift, with F in its limits."""
     task = inputs.through_inertia(inputs.jacobian(J), M)
-    d, n = task.shape
-    offset = inputs.optional("drift", drift, d) - task @ inputs.optional("tau_bias", tau_bias, n)
-    image = _of_muscle_forces(task @ inputs.moment_arms(N, n), offset, F_min, F_max)
+    offset = inputs.unforced(task, tau_bias, drift)
+    image = _of_muscle_forces(task @ inputs.moment_arms(N, task.shape[1]), offset, F_min, F_max)
     return Polytope(image, tolerance)
 
 
@@ -153,6 +152,5 @@ def _joint_torques(N: ArrayLike, F_min: ArrayLike, F_max: ArrayLike) -> Problem:
 
 
 def _of_muscle_forces(task: Array, offset: Array, F_min: ArrayLike, F_max: ArrayLike) -> Problem:
-    m = task.shape[1]
-    lower, upper = inputs.limits("F", F_min, F_max, m)
-    return Problem(task, offset, task[:0], lower[:0], lower, upper, [("muscle force", m, 0)])
+    lower, upper = inputs.limits("F", F_min, F_max, task.shape[1])
+    return box_image(task, offset, lower, upper, "muscle force")

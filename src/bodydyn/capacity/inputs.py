@@ -65,3 +65,9 @@ def through_inertia(task: Array, mass_matrix: ArrayLike) -> Array:
         raise InputError(
             "M is singular: some joint moves no mass. Give its links an inertia, or leave it out."
         ) from None
+
+
+def unforced(task: Array, tau_bias: ArrayLike | None, drift: ArrayLike | None) -> Array:
+    """The acceleration under no torque: drift - task tau_bias, where `task` is J M⁻¹."""
+    d, n = task.shape
+    return optional("drift", drift, d) - task @ optional("tau_bias", tau_bias, n)

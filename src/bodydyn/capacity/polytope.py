@@ -6,11 +6,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bodydyn.arrays import Array, finite, shaped
+from bodydyn.arrays import Array, finite
 from bodydyn.capacity import queries, size
 from bodydyn.capacity.hull import Hull, bounded_hull, half_spaces_only, sharp_edges
 from bodydyn.capacity.inputs import matrix
 from bodydyn.capacity.kernel import simplex
+from bodydyn.capacity.kernel.feasible import drop_noise
 from bodydyn.capacity.problem import Problem, combine
 from bodydyn.capacity.unbounded import unbounded_hull
 from bodydyn.errors import InputError, LimitError
@@ -87,7 +88,8 @@ class Polytope:
         """The largest u . x for each row u, or for one u. inf where unbounded, -inf if empty."""
         rows = finite("directions", np.atleast_2d(directions), (None, self.dimension))
         # Rounding noise, such as cos(pi / 2), must not tip a direction into an unbounded one.
-        rows = rows * (np.abs(rows) > 1e-14 * np.abs(rows).max(axis=1, keepdims=True))
+        for row in rows:
+            drop_noise(row)
         values = np.full(len(rows), -np.inf)
         if self._problem.start.outcome != simplex.EMPTY:
             bounded, points = self._problem.extreme_points(rows)
@@ -129,7 +131,7 @@ class Polytope:
 
     def projected(self, axes: ArrayLike) -> "Polytope":
         """The shadow of the set on the rows of `axes`."""
-        rows = matrix("axes", shaped("axes", axes, (None, self.dimension)), (None, None))
+        rows = matrix("axes", axes, (None, self.dimension))
         if not 1 <= len(rows) <= self.dimension:
             raise InputError(f"axes needs 1 to {self.dimension} rows, not {len(rows)}.")
         return Polytope(self._problem.mapped(rows), self._tolerance)

@@ -167,6 +167,11 @@ class Problem:
         )
 
 
+def box_image(task: Array, offset: Array, lower: Array, upper: Array, kind: str) -> Problem:
+    """The set {task y + offset : lower <= y <= upper}, whose limits are all of one kind."""
+    return Problem(task, offset, task[:0], lower[:0], lower, upper, [(kind, len(lower), 0)])
+
+
 def product(left: Array, right: Array) -> Array:
     """left @ right, with exact zeros where the terms cancel."""
     result = left @ right

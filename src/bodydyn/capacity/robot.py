@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bodydyn.capacity import ellipsoid, inputs
 from bodydyn.capacity.ellipsoid import Ellipsoid
 from bodydyn.capacity.polytope import Polytope
-from bodydyn.capacity.problem import Problem
+from bodydyn.capacity.problem import Problem, box_image
 from bodydyn.errors import InputError
 
 __all__ = [
@@ -32,8 +32,7 @@ def velocity_polytope(
     task = inputs.jacobian(J)
     d, n = task.shape
     lower, upper = inputs.limits("dq", dq_min, dq_max, n)
-    problem = Problem(task, np.zeros(d), task[:0], lower[:0], lower, upper, [("velocity", n, 0)])
-    return Polytope(problem, tolerance)
+    return Polytope(box_image(task, np.zeros(d), lower, upper, "velocity"), tolerance)
 
 
 def acceleration_polytope(
@@ -48,11 +47,9 @@ def acceleration_polytope(
 ) -> Polytope:
     """J M⁻¹ (tau - tau_bias) + drift, with tau in its limits."""
     task = inputs.through_inertia(inputs.jacobian(J), M)
-    d, n = task.shape
-    lower, upper = inputs.limits("tau", tau_min, tau_max, n)
-    offset = inputs.optional("drift", drift, d) - task @ inputs.optional("tau_bias", tau_bias, n)
-    problem = Problem(task, offset, task[:0], lower[:0], lower, upper, [("torque", n, 0)])
-    return Polytope(problem, tolerance)
+    lower, upper = inputs.limits("tau", tau_min, tau_max, task.shape[1])
+    offset = inputs.unforced(task, tau_bias, drift)
+    return Polytope(box_image(task, offset, lower, upper, "torque"), tolerance)
 
 
 def force_polytope(

@@ -124,6 +124,10 @@ class Chain:
         placed = place(self.model, joints, np.eye(3), np.zeros(3))
         return placed[0], placed[3][:, :, self.model.root :]
 
+    def ups(self, joints: Array) -> Array:
+        """Which way is up in each sensor's axes, with the root in its base pose."""
+        return self.up @ self.place(joints)[0]
+
     def belief(self, joints: Array, up: Array, sigmas: Array, earlier: Belief | None) -> Belief:
         """About this posture, keeping what an `earlier` one had learnt of the sensors."""
         model, count = self.model, len(self.links)

@@ -40,7 +40,7 @@ def impossible(link: str) -> str:
 
 
 def inverted_gravity(chain: Chain, joints: Array, forces: Array) -> Iterator[str]:
-    expected = chain.up @ chain.place(joints)[0]
+    expected = chain.ups(joints)
     for link, up, force in zip(chain.links, expected, forces):
         if up @ force < -0.85 * np.linalg.norm(force):
             yield (
@@ -62,6 +62,11 @@ def in_degrees(links: Sequence[str], samples: Samples) -> Iterator[str]:
                 f"'{link}' turns far more by its gyroscope than by its accelerometer. Its rates "
                 "seem to be in degrees; give them in rad/s."
             )
+
+
+def of_misfit(links: Sequence[str], samples: Samples) -> list[str]:
+    """The likeliest causes of an estimate that does not fit."""
+    return [*in_degrees(links, samples)] or [CONTRADICTED]
 
 
 def bunched(link: str, times: Array) -> Iterator[str]:

@@ -32,7 +32,7 @@ class Trial:
     ) -> None:
         self.whole, self._samples, self.rest = chain, samples, rest
         self._joints, self._pose_sigma = joints, pose_sigma
-        self.ups = chain.up @ chain.place(joints[chain.kept])[0]
+        self.ups = chain.ups(joints[chain.kept])
         """In each sensor's link, at rest."""
 
     def fit(self, guesses: Mapping[str, Mounting], seconds: float, rounds: int) -> Fit:

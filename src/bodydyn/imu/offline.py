@@ -171,7 +171,7 @@ def _warnings(
         if missing > LONGEST_GAP:
             yield f"'{link}' is missing or frozen for {missing:.1f} s."
     if (share := np.mean(~found.consistent)) and not (live.start_faults and share == 1):
-        yield from [*faults.in_degrees(live.chain.links, samples)] or [faults.CONTRADICTED]
+        yield from faults.of_misfit(live.chain.links, samples)
         since = found.times[np.argmin(found.consistent)] - samples.times[1]
         yield f"The estimate does not fit for {share:.0%} of the time, first {since:.1f} s in."
     yield from live.lost_start()

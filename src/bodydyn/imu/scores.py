@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from bodydyn.arrays import Array
+from bodydyn.arrays import Array, thinned
 
 MOST_WARPED = 12_000  # samples; longer signals are thinned
 
 
 def warped_distance(first: Array, second: Array) -> float:
     """Dynamic time warping: the least sum of absolute differences, over that path's length."""
-    first, second = (own[:: -(-len(own) // MOST_WARPED)] for own in (first, second))
+    first, second = thinned(first, MOST_WARPED), thinned(second, MOST_WARPED)
     rows, backward = len(first), second[::-1]
     # Cells by row on the last two anti-diagonals. The real part is the sum, and the imaginary
     # part the length, as NumPy orders complex numbers by the real part first.

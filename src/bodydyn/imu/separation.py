@@ -7,7 +7,7 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.optimize import linear_sum_assignment
 
-from bodydyn.arrays import Array, single_threaded
+from bodydyn.arrays import Array, single_threaded, thinned
 from bodydyn.errors import InputError, InsufficientDataError, LimitError, unknown
 from bodydyn.imu.chain import Chain
 from bodydyn.imu.infomax import chain_activation, infomax
@@ -134,7 +134,7 @@ def _channels(samples: Samples) -> tuple[Array, Array, list[str]]:
 
 
 def _thinned(channels: Array) -> Array:
-    return (channels - channels.mean(axis=0))[:: -(-len(channels) // MOST_FITTED)]
+    return thinned(channels - channels.mean(axis=0), MOST_FITTED)
 
 
 def _unnamed(channels: Array) -> tuple[Array, bool]:

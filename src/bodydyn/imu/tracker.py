@@ -59,7 +59,7 @@ class Tracker:
         found = self._filter.start_faults + self._intake.stamp_problems()
         if self._filter.rivals and not self._filter.rivals[0].consistent:
             recent = self._intake.merger.as_samples(self._recent)
-            found += [*faults.in_degrees(self._filter.chain.links, recent)] or [faults.CONTRADICTED]
+            found += faults.of_misfit(self._filter.chain.links, recent)
         return found + self._filter.lost_start() + self._filter.unstated()
 
     def _estimates(self) -> list[Estimate]:

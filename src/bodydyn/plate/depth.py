@@ -10,7 +10,7 @@ from bodydyn.arrays import Array, finite
 from bodydyn.errors import InsufficientDataError
 from bodydyn.plate.calibration import Calibration
 from bodydyn.plate.site import LEAST_SAMPLES, LEAST_SHEAR
-from bodydyn.plate.wrench import LEAST_LOAD
+from bodydyn.plate.wrench import LEAST_LOAD, centre_of_pressure
 from bodydyn.signals.filtering import correlation_length
 
 # Moving the origin up by 1 m adds Fy to Mx, and takes Fx from My.
@@ -60,7 +60,7 @@ def calibrate_depth(pushes: Sequence[ArrayLike]) -> Depth:
                 "cross-talk, which a load cell corrects.",
             )
     means = np.array([push.mean(axis=0) for push in loaded]) @ (np.eye(6) + depth * _RAISE).T
-    points = means[:, [4, 3]] * (-1, 1) / means[:, 2:3]
+    points = centre_of_pressure(means)
     return Depth(depth, float(np.sqrt(variance)), points, fits[..., 0], notes)
 
 

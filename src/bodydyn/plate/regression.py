@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bodydyn.arrays import Array
+from bodydyn.arrays import Array, thinned
 from bodydyn.errors import InsufficientDataError
 from bodydyn.plate.bending import TERM_COUNTS, terms
 
@@ -24,8 +24,7 @@ class Group:
     """(samples, 3) of a load cell, or (samples, 6) of known wrenches."""
 
     def thinned(self, most: int) -> "Group":
-        stride = -(-len(self.wrench) // most)
-        return Group(self.wrench[::stride], self.reference[::stride])
+        return Group(thinned(self.wrench, most), thinned(self.reference, most))
 
 
 @dataclass(frozen=True, eq=False)

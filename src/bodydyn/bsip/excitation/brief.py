@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bodydyn.arrays import Array, finite
+from bodydyn.bsip.options import check_signals
 from bodydyn.errors import InputError, LimitError, unknown
 
 LONGEST_MOTION = 120.0  # s
@@ -49,8 +50,7 @@ class Brief:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.signals not in (None, "wrench", "torque", "both"):
-            raise unknown("choice of signals", str(self.signals), ("wrench", "torque", "both"))
+        check_signals(self.signals)
         if self.stance and self.signals not in (None, "wrench"):
             raise InputError("A standing body's motion is designed for the wrench alone.")
         if len(set(self.stance)) < len(self.stance) or len(self.stance) > 2:

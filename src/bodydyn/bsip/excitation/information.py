@@ -4,7 +4,7 @@ import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.bsip.excitation.kinematics import Gradient, Kinematics, State
-from bodydyn.bsip.segments import IDENTITY, STATIC
+from bodydyn.bsip.segments import IDENTITY, STATIC, mass_of
 from bodydyn.model.pose import inverse, wrench_map
 
 LEVER = 0.3  # m: a plate's moments are about as noisy as its forces times this
@@ -22,7 +22,7 @@ class Information:
         self._standing = bool(kinematics.feet)
         self._to_plate = wrench_map(inverse(kinematics.at_start[0]))[: 6 * (signals != "torque")]
         self._to_joints = kinematics.tree.coupling.T[kinematics.active & (signals != "wrench")]
-        weight = sum(segment.prior[0] for segment in kinematics.segments) * kinematics.tree.gravity
+        weight = mass_of(kinematics.segments) * kinematics.tree.gravity
         self._to_plate /= weight * np.repeat([1, LEVER], 3)[: len(self._to_plate), None]
         if len(self._to_joints):
             loads = np.tile(IDENTITY, len(self._signs)) @ self._columns(reference).swapaxes(0, 1)

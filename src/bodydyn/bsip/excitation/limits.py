@@ -8,7 +8,7 @@ from bodydyn.arrays import Array
 from bodydyn.bsip.excitation.brief import Brief
 from bodydyn.bsip.excitation.kinematics import Gradient, Kinematics, State, second_difference
 from bodydyn.bsip.excitation.support import Support
-from bodydyn.bsip.segments import IDENTITY
+from bodydyn.bsip.segments import IDENTITY, mass_of
 from bodydyn.errors import InputError, listing
 from bodydyn.model.body import Body, JointLimits, by_joint
 
@@ -55,7 +55,7 @@ class Limits:
         self.acceleration = joints.velocity / TIME_TO_SPEED
         if brief.acceleration:
             self.acceleration = np.full(len(joints.velocity), brief.acceleration)
-        weight = sum(own.prior[0] for own in kinematics.segments) * kinematics.tree.gravity
+        weight = mass_of(kinematics.segments) * kinematics.tree.gravity
         self._tipping = support.tipping / (weight * LEANING) if support else np.zeros((0, 6))
         self._signs = kinematics.signs[kinematics.carriers]
         self._on_second_foot = support.on_second_foot if support else np.zeros((6, 6))

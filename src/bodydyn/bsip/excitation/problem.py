@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from bodydyn.arrays import Array
+from bodydyn.arrays import Array, chunks
 from bodydyn.bsip.excitation.brief import Brief
 from bodydyn.bsip.excitation.kinematics import Gradient, Kinematics, State
 from bodydyn.bsip.excitation.limits import Limits, joint_limits
@@ -64,12 +64,10 @@ class Problem:
     def violations(self, offsets: Array, rate: float) -> dict[str, Array]:
         """By kind, which samples of a motion from rest to rest."""
         pieces = []
-        for first in range(0, len(offsets), CHUNK):
-            window = slice(max(first - 1, 0), first + CHUNK + 1)
+        for window, own in chunks(len(offsets), CHUNK, 1):
             state = self.kinematics.state(offsets[window], rate)
             found = self.limits.exceeded(state) | {"stance": ~(state.slip < MOST_SLIP)}
             found["collision"] = self._collisions(state)
-            own = slice(first - window.start, first - window.start + CHUNK)
             pieces.append({kind: samples[own] for kind, samples in found.items()})
         return {kind: np.concatenate([piece[kind] for piece in pieces]) for kind in pieces[0]}
 
