@@ -9,7 +9,6 @@ from bodydyn.arrays import Array
 from bodydyn.bsip import solving, uncertainty
 from bodydyn.bsip.factors import FOLDS, Factors, merged
 from bodydyn.bsip.options import Options
-from bodydyn.bsip.recording import Trial, noisier
 from bodydyn.bsip.regressor import Alignment, Regressor, Rows
 from bodydyn.bsip.restrictions import Restrictions, without_influence
 from bodydyn.bsip.result import Identification
@@ -21,6 +20,7 @@ from bodydyn.bsip.ridge import (
     stiffness,
     weigh_channels,
 )
+from bodydyn.bsip.trial import Trial, noisier
 
 LONGEST_LAG = 0.25  # s
 MOST_PASSES = 12

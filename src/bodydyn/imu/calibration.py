@@ -12,7 +12,7 @@ from bodydyn.imu.chain import Chain
 from bodydyn.imu.headings import TURN_PLAY, headed
 from bodydyn.imu.mounting import Mounting
 from bodydyn.imu.mounting_fit import Fit, Trial
-from bodydyn.imu.offline import merged
+from bodydyn.imu.recordings import merged
 from bodydyn.imu.rest import first_rest
 from bodydyn.imu.settings import Settings
 from bodydyn.model.body import Body, by_joint

@@ -11,10 +11,11 @@ from bodydyn.errors import InputError, LimitError, unknown
 from bodydyn.imu.chain import MOST_IMUS, Chain
 from bodydyn.imu.filter import Filter
 from bodydyn.imu.kernel.state import Samples
+from bodydyn.imu.middles import link_middles
 from bodydyn.imu.mounting import Mounting
 from bodydyn.imu.result import Status
 from bodydyn.imu.settings import Settings
-from bodydyn.imu.typical import REST, STEP, exact_readings, link_middles, typical_motion
+from bodydyn.imu.typical import REST, STEP, exact_readings, typical_motion
 from bodydyn.model.body import Body
 from bodydyn.model.tree import Tree
 from bodydyn.signals.series import Series

@@ -14,7 +14,7 @@ from bodydyn.imu.infomax import chain_activation, infomax
 from bodydyn.imu.kernel.state import Samples
 from bodydyn.imu.mixing import expansion, sources
 from bodydyn.imu.mounting import Mounting
-from bodydyn.imu.offline import merged
+from bodydyn.imu.recordings import merged
 from bodydyn.imu.rest import first_rest
 from bodydyn.imu.settings import Settings
 from bodydyn.model.body import Body, by_joint

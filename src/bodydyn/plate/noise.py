@@ -7,7 +7,7 @@ import numpy as np
 
 from bodydyn.arrays import Array
 from bodydyn.plate.regression import Group
-from bodydyn.signals.filtering import correlation_length
+from bodydyn.signals.noise import correlation_length
 
 LEAST_SAMPLES = 20
 

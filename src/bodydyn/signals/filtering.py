@@ -1,4 +1,4 @@
-"""Filtering without lag."""
+"""Filters without lag: low-pass, and differences."""
 
 from functools import lru_cache
 
@@ -51,14 +51,3 @@ def curvature(values: Array, rate: float, axis: int = 0) -> Array:
     found[2:-2] = 16 * (own[3:-1] + own[1:-3]) - (own[4:] + own[:-4]) - 30 * own[2:-2]
     found[:2], found[-2:] = found[2], found[-3]
     return np.moveaxis(found, 0, axis) * (rate**2 / 12)
-
-
-def correlation_length(values: Array) -> float:
-    """How many samples of (samples, channels) noise are worth one independent sample."""
-    count = len(values)
-    spectrum = np.abs(np.fft.rfft(values, 2 * count, axis=0)) ** 2
-    covariance = np.fft.irfft(spectrum.sum(axis=1))[:count]
-    if covariance[0] <= 0:
-        return 1.0
-    first_negative = np.argmax(np.append(covariance, -1.0) < 0)
-    return max(1.0, 2 * float(covariance[:first_negative].sum() / covariance[0]) - 1)
