@@ -1,5 +1,10 @@
 """Recordings as files."""
 
+import warnings
+
+import c3d
+import numpy as np
+
 from bodydyn.formats.plain_csv import PLATE, motion_columns, write_plain_csv
 from support.data import data_file
 
@@ -35,4 +40,26 @@ def save_trc(path, markers, unit="mm"):
         values = (scale * value for own in markers.values() for value in own.values[i])
         rows.append([str(i + 1), f"{time:.3f}", *(f"{v:.5f}".replace("nan", "") for v in values)])
     path.write_text("".join("\t".join(row) + "\n" for row in rows))
+    return path
+
+
+def save_c3d(path, rate, markers, channels):
+    """Markers and analog channels, each (frames, ...) by label. `write_c3d` can add plates."""
+    count = len(next(iter((markers | channels).values())))
+    points, frames = np.zeros((count, len(markers), 5)), np.empty((count, 2), object)
+    for n, places in enumerate(markers.values()):
+        points[:, n, :3] = 1000 * np.nan_to_num(places)
+        points[np.isnan(places[:, 0]), n, 3] = -1
+    analog = np.reshape(list(channels.values()), (len(channels), count, 1))
+    for n, frame in enumerate(frames):
+        frame[0], frame[1] = points[n], analog[:, n]
+    writer = c3d.Writer(rate, rate)
+    writer.add_frames(frames)
+    if markers:
+        writer.set_point_labels(list(markers))
+    if channels:
+        writer.set_analog_labels(list(channels))
+    with path.open("wb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about there being no markers, or no channels
+        writer.write(file)
     return path
