@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bodydyn.errors import BodydynError, InputError, LimitError
-from bodydyn.signals.series import Buffer, Series
+from bodydyn.signals.buffers import Buffer
+from bodydyn.signals.series import Series
 
 WRENCH = "geometry_msgs/msg/WrenchStamped"
 MOST_MESSAGES = 20_000_000  # of the topics that are read together

@@ -9,7 +9,8 @@ from bodydyn.errors import InputError, unknown
 from bodydyn.formats.bag_file import Bag, opened
 from bodydyn.formats.motion_bag import JOINT_STATE, joints_of
 from bodydyn.formats.recording import SensorRecording
-from bodydyn.signals.series import Buffer, Series
+from bodydyn.signals.buffers import Buffer
+from bodydyn.signals.series import Series
 
 IMU = "sensor_msgs/msg/Imu"
 

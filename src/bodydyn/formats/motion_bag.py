@@ -12,8 +12,8 @@ from bodydyn.formats.bag_file import WRENCH, Bag, opened, wrenches
 from bodydyn.formats.calibration_message import calibration_topic, errors_of
 from bodydyn.formats.plain_csv import JOINT
 from bodydyn.formats.recording import PlateRecording, SensorRecording
-from bodydyn.signals.named import NamedBuffers
-from bodydyn.signals.series import Buffer, Series
+from bodydyn.signals.buffers import Buffer, NamedBuffers
+from bodydyn.signals.series import Series
 
 JOINT_STATE, POSE = "sensor_msgs/msg/JointState", "geometry_msgs/msg/PoseStamped"
 MARKERS = "bodydyn_ros/msg/Markers"

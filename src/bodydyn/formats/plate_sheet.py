@@ -103,7 +103,9 @@ def _with_files(
 ) -> Entry:
     if not row["file"]:
         return entry
-    recording = read_recording(folder / row["file"], facts)
+    without_cell = facts and replace(facts, cell_channels=None)
+    has_cell = entry.kind == "site" and not row["reference"]
+    recording = read_recording(folder / row["file"], facts if has_cell else without_cell)
     other = read_recording(folder / row["reference"], facts) if row["reference"] else recording
     reference = None
     if entry.kind == "site" and (reference := other.cell) is None:

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from bodydyn.errors import InsufficientDataError
-from bodydyn.signals.series import LOOPED
+from bodydyn.signals.buffers import LOOPED
 
 REMEMBERED = 3.0  # s for which a passing fault stays in the diagnostics
 SILENT_AFTER = 1.0  # s

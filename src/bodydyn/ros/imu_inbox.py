@@ -14,7 +14,8 @@ from bodydyn.ros import convert
 from bodydyn.ros.diagnostics import Stream
 from bodydyn.ros.imu_chain_settings import Settings
 from bodydyn.ros.node import LabNode
-from bodydyn.signals.series import LOOPED, Buffer, Series
+from bodydyn.signals.buffers import LOOPED, Buffer
+from bodydyn.signals.series import Series
 
 MOST_WAITING = 200_000
 

@@ -19,7 +19,7 @@ from bodydyn.ros import convert, urls
 from bodydyn.ros.body_node import BodyNode, BodySettings
 from bodydyn.ros.node import LATCHED
 from bodydyn.ros.parameters import parameter
-from bodydyn.signals.series import Buffer
+from bodydyn.signals.buffers import Buffer
 from bodydyn_ros.msg import Markers
 from bodydyn_ros.srv import ScaleHuman
 

@@ -15,7 +15,8 @@ from bodydyn.plate.convention import convention
 from bodydyn.ros import convert
 from bodydyn.ros.force_plate_settings import Settings
 from bodydyn.ros.node import STREAM_DEPTH, LabNode
-from bodydyn.signals.series import Buffer, Series
+from bodydyn.signals.buffers import Buffer
+from bodydyn.signals.series import Series
 from bodydyn.workflows.plate.monitor import Monitor
 
 LONGEST_RECORDING = 120.0  # s

@@ -1,17 +1,12 @@
-"""A signal with its own stamps, and the buffer in which one grows."""
+"""A signal with its own stamps."""
 
-from array import array
-from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bodydyn.arrays import Array, finite, shaped
 from bodydyn.errors import InputError
-
-LOOPED = 1.0  # s: a step back this long is a recording that starts again
-STRAYS = 10  # stamps in a row that may be so far back by mistake
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,33 +67,3 @@ def aligned(signals: Sequence[Series]) -> tuple[Array, list[Array]]:
     gap = 5 * float(np.median(np.diff(times))) if len(times) > 1 else 0.0
     times = times[np.all([own.covers(times, gap) for own in signals], axis=0)]
     return times, [own.at(times) for own in signals]
-
-
-class Buffer:
-    """Collects samples compactly. The caller appends them in time order."""
-
-    def __init__(self, channels: int) -> None:
-        self._channels, self._numbers, self._strays = channels, array("d"), 0
-
-    @property
-    def looped(self) -> bool:
-        """Time has started again. Nothing more is taken, since it would not join up."""
-        return self._strays > STRAYS
-
-    def __len__(self) -> int:
-        return len(self._numbers) // (1 + self._channels)
-
-    def append(self, time: float, values: Iterable[float]) -> None:
-        """A sample that is not later than the last is left out."""
-        last = self._numbers[-1 - self._channels] if self._numbers else -np.inf
-        if time > last and self._strays <= STRAYS:
-            self._numbers.fromlist([time, *values])  # in one step, for a reader in another thread
-            self._strays = 0
-        elif time < last - LOOPED:
-            self._strays += 1
-
-    def series(self, since: float = -np.inf) -> Series:
-        width = 1 + self._channels
-        first = bisect_left(range(len(self)), since, key=lambda row: self._numbers[row * width])
-        rows = np.frombuffer(self._numbers[first * width :]).reshape(-1, width)
-        return Series(rows[:, 0], rows[:, 1:])

@@ -32,10 +32,6 @@ class Metric:
     def unit(self) -> str:
         return UNITS[self.name]
 
-    @property
-    def is_ellipsoid(self) -> bool:
-        return self.name.endswith("_ellipsoid")
-
 
 def split_metric(text: str) -> tuple[str, tuple[str, ...]]:
     """The name and the links given, checked as far as can be without a model."""

@@ -7,8 +7,8 @@ import numpy as np
 from bodydyn.arrays import Array
 from bodydyn.bsip import Recording
 from bodydyn.errors import InsufficientDataError, listing
-from bodydyn.signals.named import NamedBuffers
-from bodydyn.signals.series import Buffer, Series
+from bodydyn.signals.buffers import Buffer, NamedBuffers
+from bodydyn.signals.series import Series
 
 
 class Recorder:
