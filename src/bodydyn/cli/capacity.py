@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from bodydyn.cli.joint_options import by_joint_option, limit_options, limits_given
+from bodydyn.cli.options import base_pose_option, pose_given
 from bodydyn.cli.output import FILE, check_outputs, output_options, present
 from bodydyn.errors import InputError, unknown
 from bodydyn.report.page import render_text
@@ -22,7 +23,7 @@ AXES = ("x", "y", "z", "rx", "ry", "rz")
     "--metric", "metrics", multiple=True, metavar="NAME[@LINK[+LINK]]",
     default=("velocity", "acceleration", "force"),
     help="velocity, acceleration and force (the default), the same with _ellipsoid, reachable, "
-    "force_sum or force_intersection.",
+    "force_inner, force_sum or force_intersection.",
 )  # fmt: skip
 @by_joint_option("--pose", "pose", "A joint's position, rad or m. Others are at zero.")
 @by_joint_option("--moving", "moving", "A joint's present velocity.")
@@ -31,6 +32,15 @@ AXES = ("x", "y", "z", "rx", "ry", "rz")
     type=click.Path(path_type=Path),
     help="Follow the joints of a plain CSV or a bag instead of a pose.",
 )
+@click.option("--floating-base", is_flag=True, help="The root follows the recording's base, z up.")
+@base_pose_option
+@click.option("--muscles", metavar="MUSCLE_MODEL", help="Its muscles move MODEL, which is a URDF.")
+@click.option(
+    "--joint-map", multiple=True, metavar="JOINT=SOURCE", default=["right_arm"],
+    help="For --muscles. Default: right_arm, from bodydyn's human to myoarm.",
+)  # fmt: skip
+@click.option("--covariance", type=FILE, help="From `bodydyn identify`, for force_inner.")
+@click.option("--probability", default=0.95, show_default=True, help="That force_inner holds.")
 @click.option("--axes", default="x,y,z", help="The task space, from x, y, z, rx, ry, rz.")
 @click.option("--direction", metavar="X,Y,Z", help="Find the most along this direction.")
 @click.option("--point", metavar="X,Y,Z", help="Find whether this is feasible, and by what margin.")
@@ -65,10 +75,12 @@ def capacity(model: str, metrics: tuple[str, ...], **given: Any) -> None:
 
     if given["recording"] and (given["pose"] or given["moving"]):
         raise InputError("Give --recording, or --pose and --moving, but not both.")
+    if given["floating_base"] and not given["recording"]:
+        raise InputError("--floating-base needs --recording. For one pose, give --base-pose.")
     if given["output"] and not given["recording"]:
         raise InputError("-o writes a row for each instant, so it needs --recording. Try --json.")
     outputs = [given[name] for name in ("output", "plot", "report")]
-    check_outputs(outputs, [Path(model), given["recording"]])
+    check_outputs(outputs, [Path(model), given["recording"], given["covariance"]])
     rows = _rows(given["axes"])
     options = Options(
         given["active"],
@@ -77,16 +89,25 @@ def capacity(model: str, metrics: tuple[str, ...], **given: Any) -> None:
         given["horizon"],
         [number for wall in given["walls"] for number in _numbers("--half-space", wall, 4)],
         given["tolerance"],
+        given["probability"],
     )
     direction, point = (
         _numbers(f"--{name}", given[name], len(rows)) if given[name] else None
         for name in ("direction", "point")
     )
-    mechanism = studies.load_mechanism(model)
+    mechanism, doubt = studies.load_mechanism(
+        model,
+        pose_given(given["base_pose"]),
+        given["muscles"],
+        given["joint_map"],
+        given["covariance"],
+    )
     chosen = dict.fromkeys(parse_metric(text, mechanism, given["frame"]) for text in metrics)
-    brief = studies.Brief(Evaluator(mechanism, options), list(chosen), rows, direction, point)
+    brief = studies.Brief(
+        Evaluator(mechanism, options, doubt), list(chosen), rows, direction, point
+    )
     if given["recording"]:
-        study = studies.along_recording(brief, given["recording"])
+        study = studies.along_recording(brief, given["recording"], given["floating_base"])
     else:
         study = studies.at_pose(
             brief, *(parse_assignments(given[name]) for name in ("pose", "moving"))
@@ -104,10 +125,11 @@ def _deliver(study: Any, model: str, given: dict[str, Any]) -> None:
         _write_plot(given["plot"], section().figure)
     present(
         given,
-        {"model": model, **study.summary},
+        {"model": model, **study.summary, "warnings": study.doubts},
         text=lambda: render_text(study.table),
         title=f"Capacity of {Path(model).name}",
         sections=lambda: [section()],
+        remarks=study.doubts,
     )
 
 

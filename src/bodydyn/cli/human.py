@@ -80,11 +80,11 @@ def write_map(static: Path, output: Path, **given: Any) -> None:
 
 @human.command()
 @click.argument("model", type=FILE)
-@click.argument("markers", type=FILE)
+@click.argument("markers", type=click.Path(path_type=Path))
 @click.option("-o", "--output", type=FILE, required=True, help="Joint angles and base, as CSV.")
 @output_options
 def track(model: Path, markers: Path, output: Path, **given: Any) -> None:
-    """Follow the MARKERS of a C3D or TRC file with MODEL, by inverse kinematics."""
+    """Follow the MARKERS of a C3D file, a TRC file or a bag with MODEL."""
     import numpy as np
 
     from bodydyn.formats import read_markers

@@ -44,6 +44,7 @@ class _Listing(click.Command):
 @_trials("--validate", "Trials that only test the result.")
 @_trials("--baseline", "Trials without the payload, or without what is worn.")
 @click.option("-o", "--output", type=FILE, help="Write the identified URDF or .osim.")
+@click.option("--covariance", type=FILE, help="Store it as YAML, for `capacity --covariance`.")
 @click.option("--torques", type=FILE, help="Write joint torques under both models as CSV.")
 @click.option("--signals", type=SIGNALS, help="Default: all.")
 @click.option("--cutoff", type=float, metavar="HZ", help="Default: 4, or 6 on a floating base.")
@@ -61,6 +62,7 @@ class _Listing(click.Command):
 @click.option("--effort-scale", is_flag=True, help="Fit each joint's effort per unit of torque.")
 @click.option("--base-pose", **POSE, help="A fixed root in the lab, z up; m and rad.")
 @click.option("--plate-pose", **POSE, multiple=True, help="For each plate whose file lacks it.")
+@click.option("--calibration", type=FILE, multiple=True, help="For each plate, if it is raw.")
 @click.option("--wrench-link", metavar="LINK", help="The wrench is a sensor's, in this frame.")
 @click.option("--flip-wrench", is_flag=True, help="It is what the body exerts on its support.")
 @fact_options
@@ -74,6 +76,7 @@ def identify(model: Path, facts: "Facts", **given: Any) -> None:
     """
     from bodydyn.bsip import Options
     from bodydyn.formats import read_model
+    from bodydyn.formats.plate_calibration import load_calibration
     from bodydyn.model.pose import from_xyz_rpy
     from bodydyn.workflows.bsip import study as studies
     from bodydyn.workflows.bsip.trials import Rig, parse_trial
@@ -87,13 +90,17 @@ def identify(model: Path, facts: "Facts", **given: Any) -> None:
     inputs = [path for source in sources for path in parse_trial(source)[0]]
     if given["wearing"]:
         inputs.append(Path(given["wearing"].rpartition("@")[0] or given["wearing"]))
-    check_outputs([output, given["torques"], given["report"]], [model, *inputs])
+    outputs = [given[name] for name in ("output", "covariance", "torques", "report")]
+    check_outputs(outputs, [model, *inputs, *given["calibration"]])
 
     with suppress(ValueError):
         given["lag"] = float(given["lag"])
     options = Options(**{own.name: given[own.name] for own in fields(Options) if own.name in given})
     poses = [from_xyz_rpy(pose) for pose in given["plate_pose"]]
-    rig = Rig(facts, poses, given["wrench_link"], -1.0 if given["flip_wrench"] else 1.0)
+    calibrations = [*map(load_calibration, given["calibration"])]
+    rig = Rig(
+        facts, poses, given["wrench_link"], -1.0 if given["flip_wrench"] else 1.0, calibrations
+    )
     trials = studies.Trials(given["fit"], given["validate"], given["baseline"], rig)
     body = read_model(model, pose_given(given["base_pose"]))
     choices = {name: given[name] for name in ("payload_link", "signals", "cutoff")}
@@ -106,6 +113,7 @@ def identify(model: Path, facts: "Facts", **given: Any) -> None:
 
 def _deliver(study: "Study", model: Path, given: dict[str, Any]) -> None:
     from bodydyn.bsip import joint_torques
+    from bodydyn.formats.covariance import save_covariance
     from bodydyn.formats.files import write_whole
     from bodydyn.formats.plain_csv import write_plain_csv
     from bodydyn.workflows.bsip.summary import as_json
@@ -114,6 +122,8 @@ def _deliver(study: "Study", model: Path, given: dict[str, Any]) -> None:
     torques = cache(lambda: joint_torques(study.model, result, study.shown, given["cutoff"]))
     if given["output"]:
         write_whole(given["output"], result.urdf.encode())
+    if given["covariance"]:
+        save_covariance(given["covariance"], result, {"model": model.name, "fit": [*given["fit"]]})
     if given["torques"]:
         prior, identified = torques()
         columns = {"t": prior.times}

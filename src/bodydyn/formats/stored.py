@@ -8,8 +8,8 @@ import yaml
 
 from bodydyn import __version__
 from bodydyn.errors import InputError
+from bodydyn.formats import yaml_file
 from bodydyn.formats.files import read_bytes, write_whole
-from bodydyn.formats.yaml_file import read_yaml
 
 MOST_BYTES = 2**24
 
@@ -52,9 +52,11 @@ def swap_with_previous(path: Path) -> None:
             place.unlink(missing_ok=True)
 
 
-def load(path: Path, kind: str, newest_version: int) -> dict[str, Any]:
+def load(
+    path: Path, kind: str, newest_version: int, most: int = yaml_file.MOST_BYTES
+) -> dict[str, Any]:
     """Numbers come as text."""
-    document = read_yaml(path, "is damaged")
+    document = yaml_file.read_yaml(path, "is damaged", most)
     if not isinstance(document, dict) or document.get("kind") != kind:
         article = "an" if kind[0] in "aeiou" else "a"
         raise InputError(f"'{path}' is not {article} {kind}: it lacks the line 'kind: {kind}'.")

@@ -14,9 +14,9 @@ MOST_BYTES = 2**20
 MOST_VALUES = 200_000  # with each alias written out
 
 
-def read_yaml(path: Path, fault: str) -> Any:
+def read_yaml(path: Path, fault: str, most: int = MOST_BYTES) -> Any:
     """Dictionaries, lists, strings and None. `fault` is what a message calls a malformed file."""
-    text, values = read_text(path, MOST_BYTES), count(1)
+    text, values = read_text(path, most), count(1)
 
     def plain(node: yaml.Node) -> Any:
         if next(values) > MOST_VALUES:

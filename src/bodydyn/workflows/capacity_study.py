@@ -11,21 +11,19 @@ from tqdm import tqdm
 from bodydyn.arrays import Array, finite
 from bodydyn.capacity import Ellipsoid
 from bodydyn.errors import InputError, listing
-from bodydyn.formats import read_recording
-from bodydyn.formats.bag_file import is_bag
-from bodydyn.formats.files import read_text
-from bodydyn.formats.motion_bag import read_motion_bag
+from bodydyn.formats.covariance import load_doubt
+from bodydyn.formats.models import read_urdf
 from bodydyn.model.body import Body, by_joint
+from bodydyn.model.doubt import InertialDoubt
 from bodydyn.model.dynamics import Mechanism, Robot
 from bodydyn.model.muscles import is_muscle_model, load_muscle_model
+from bodydyn.model.muscles.muscled import MuscledBody
 from bodydyn.report.page import Section, Table
-from bodydyn.signals.filtering import derivative, smoothed
-from bodydyn.signals.series import Series
 from bodydyn.workflows.capacity import Evaluator, Result
+from bodydyn.workflows.capacity_motion import read_states
 from bodydyn.workflows.metrics import Metric
 from bodydyn.workflows.questions import ask
 
-VELOCITY_CUTOFF = 10.0  # Hz, where velocities must come from the positions
 _ASKED_BY = {"reach": "direction", "reach_limits": "direction"} | dict.fromkeys(
     ("feasible", "margin", "margin_limits"), "point"
 )
@@ -60,12 +58,23 @@ class Study:
     section: Callable[[], Section]
     """Draws the figure, which takes longer than all the rest."""
     columns: dict[str, Array]
+    doubts: Sequence[str]
 
 
-def load_mechanism(source: str) -> Mechanism:
+def load_mechanism(
+    source: str,
+    base_pose: Array | None,
+    muscles: str | None,
+    joint_map: Sequence[str],
+    covariance: Path | None,
+) -> tuple[Mechanism, InertialDoubt | None]:
     if is_muscle_model(source):
-        return load_muscle_model(source)
-    return Robot(Body(read_text(Path(source))))
+        if muscles or covariance:
+            raise InputError("--muscles and --covariance are for a URDF.")
+        return load_muscle_model(source, base_pose), None
+    body = Body(read_urdf(Path(source)), base_pose)
+    robot = MuscledBody(body, load_muscle_model(muscles), joint_map) if muscles else Robot(body)
+    return robot, load_doubt(covariance, body) if covariance else None
 
 
 def at_pose(brief: Brief, positions: Mapping[str, float], velocities: Mapping[str, float]) -> Study:
@@ -89,7 +98,9 @@ def at_pose(brief: Brief, positions: Mapping[str, float], velocities: Mapping[st
 
     for result in results:
         found[str(result.metric)] |= {"origin": result.origin, "joints": result.joints}
-    return Study({"pose": dict(zip(joints, q)), "metrics": found}, table, section, {})
+    return Study(
+        {"pose": dict(zip(joints, q)), "metrics": found}, table, section, {}, results[0].doubts
+    )
 
 
 def _is_worth_a_row(name: str, findings: dict[str, Any]) -> bool:
@@ -106,11 +117,19 @@ def _shown(value: Any) -> str:
     return value if isinstance(value, str) else listing(map(_shown, value), most=8)
 
 
-def along_recording(brief: Brief, path: Path) -> Study:
-    positions, velocities = _joint_motion(brief, path)
+def along_recording(brief: Brief, path: Path, floating: bool) -> Study:
+    evaluator, mechanism = brief.evaluator, brief.evaluator.mechanism
+    positions, velocities, bases = read_states(
+        path, mechanism.joints, evaluator.needed(brief.metrics), floating
+    )
     numbers: dict[str, list[float]] = {}
-    for q, dq in zip(tqdm(positions.values, unit="row", disable=None, leave=False), velocities):
-        for result in brief.evaluator.evaluate(brief.metrics, q, dq, brief.rows):
+    doubts: dict[str, float] = {}
+    for row, q in enumerate(tqdm(positions.values, unit="row", disable=None, leave=False)):
+        if bases is not None and isinstance(mechanism, Robot):
+            mechanism.body.place(bases[row])
+        for result in evaluator.evaluate(brief.metrics, q, velocities[row], brief.rows):
+            for doubt in result.doubts:
+                doubts.setdefault(doubt, positions.times[row])
             findings = brief.findings(result)
             findings |= {f"radius_{i}": r for i, r in enumerate(findings.get("radii", ()), 1)}
             for name, value in findings.items():
@@ -137,7 +156,8 @@ def along_recording(brief: Brief, path: Path) -> Study:
         return Section(f"Along {path.name}", text, table, figure)
 
     summary = {"rows": len(positions), "figures": ranges}
-    return Study(summary, table, section, {"t": positions.times, **columns})
+    dated = [f"First at {time:.2f} s: {doubt}" for doubt, time in doubts.items()]
+    return Study(summary, table, section, {"t": positions.times, **columns}, dated)
 
 
 def _range(times: Array, values: Array) -> dict[str, Any]:
@@ -152,36 +172,3 @@ def _range(times: Array, values: Array) -> dict[str, Any]:
         "greatest": values[known].max(),
         "undefined": int(np.sum(~known)),
     }
-
-
-def _joint_motion(brief: Brief, path: Path) -> tuple[Series, Array]:
-    """The rows that have every position needed. Joints that move no link in question are at 0."""
-    joints = brief.evaluator.mechanism.joints
-    recording = (read_motion_bag if is_bag(path) else read_recording)(path).spelled_as(joints, [])
-    signals, needed = recording.joint_signals, brief.evaluator.needed(brief.metrics)
-    named = recording.joints if "position" in signals else []
-    if absent := [f"{joint}_position" for joint in needed if joint not in named]:
-        raise InputError(f"'{path}' lacks the columns {listing(absent)}.")
-
-    def arranged(series: Series) -> Array:
-        values = np.zeros((len(series), len(joints)))
-        for joint, column in zip(recording.joints, series.values.T):
-            if joint in joints:
-                values[:, joints.index(joint)] = (
-                    column if joint in needed else np.nan_to_num(column)
-                )
-        return values
-
-    every = arranged(signals["position"])
-    keep = np.isfinite(every).all(axis=1)
-    positions = Series(signals["position"].times[keep], every[keep])
-    if not len(positions):
-        raise InputError(f"No row of '{path}' has the positions of {listing(needed)}.")
-    velocities = np.zeros_like(positions.values)
-    if len(positions) > 1:
-        unwrapped = Series(positions.times, np.unwrap(positions.values, axis=0))
-        velocities = derivative(smoothed(unwrapped, VELOCITY_CUTOFF)).at(positions.times)
-    if "velocity" in signals:
-        stated = arranged(signals["velocity"])[keep]
-        velocities = np.where(np.isfinite(stated), stated, velocities)
-    return positions, velocities

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bodydyn import BodydynError
+from bodydyn.formats.covariance import load_doubt
+from bodydyn.model import Body
+from support import models
+
+FORMAT_1 = Path(__file__).with_name("inertial_covariance_format_1.yaml")
+
+
+def pendulum(mass):
+    parts = '<link name="base"/>', models.link("rod", mass), models.joint("pivot", "base", "rod")
+    return Body(models.robot(*parts))
+
+
+def test_format_1_opens_whole():
+    """The rod's first moments along x and z have variances of 4e-4 and 1e-4, and share 1e-4."""
+    doubt = load_doubt(FORMAT_1, pendulum(2.0))
+    for angle, variance in ((0.0, 4e-4), (np.pi / 2, 1e-4), (np.pi / 4, 3.5e-4)):
+        spread = doubt.of_bias(np.array([angle]), np.zeros(1))
+        assert spread.item() == pytest.approx(9.80665**2 * variance)
+
+
+def test_another_model_and_damage_are_named(tmp_path):
+    with pytest.raises(BodydynError, match="of another model"):
+        load_doubt(FORMAT_1, pendulum(2.1))
+    for text in (FORMAT_1.read_text()[:-40], FORMAT_1.read_text().replace("parameters:", "other:")):
+        (tmp_path / "cut.yaml").write_text(text)
+        with pytest.raises(BodydynError, match="is damaged"):
+            load_doubt(tmp_path / "cut.yaml", pendulum(2.0))
