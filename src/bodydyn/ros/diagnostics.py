@@ -24,7 +24,7 @@ class Stream:
     def __init__(self, topic: str) -> None:
         self.topic, self.count, self._heard = topic, 0, -inf
         self._newest, self._advanced, self._looped = 0.0, -inf, -inf
-        self.emptied = 0
+        self._zero, self.emptied = False, 0
         """How often its queue has been found empty."""
 
     def note(self, stamp: Time) -> None:
@@ -35,12 +35,13 @@ class Stream:
             self._looped = self._heard
         if went_back or stamped > self._newest or self.count == 1:
             self._newest, self._advanced = stamped, self._heard
+        self._zero = not stamped
 
     def bad_stamps(self) -> Iterator[str]:
         if time.monotonic() < self._looped + REMEMBERED:
             yield f"The stamps on {self.topic} jumped back, as when a bag loops or clocks differ."
         if not self.silence and self._heard > self._advanced + SILENT_AFTER:
-            how = "stand still" if self._newest else "are zero"
+            how = "are zero" if self._zero else "stand still"
             yield f"The stamps on {self.topic} {how}; its publisher must set them."
 
     @property

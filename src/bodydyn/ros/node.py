@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
@@ -60,6 +61,16 @@ class LabNode(Node, Generic[Settings]):
         self._pollers: list[Callable[[], None]] = []
         self._pumps: list[Pump] = []
         self.every(1.0, self.diagnostics.publish)
+
+    # The executor gathers rclpy's handlers of QoS events anew at every wake, and the diagnostics
+    # say what they would.
+    def create_publisher(self, *arguments: Any, **keywords: Any) -> Any:
+        none = PublisherEventCallbacks(use_default_callbacks=False)
+        return super().create_publisher(*arguments, event_callbacks=none, **keywords)
+
+    def create_subscription(self, *arguments: Any, **keywords: Any) -> Any:
+        none = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return super().create_subscription(*arguments, event_callbacks=none, **keywords)
 
     def adopt(self, settings: Settings) -> None:
         """Take changed parameters, or refuse them by raising a `BodydynError`."""

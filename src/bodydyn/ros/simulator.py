@@ -20,6 +20,7 @@ from bodydyn_ros.msg import Markers
 from bodydyn_ros.srv import PlaceLoadCell, PlaceWeight, PlayMotion
 
 TICK = 0.02  # s
+SLOW_TICK = 0.05  # s, where so many sensors would take half a core
 LONGEST_TICK = 0.2  # s of samples at once, when catching up
 SETTLE = 0.15  # s after a change, by when every sensor's samples from before it have been heard
 
@@ -58,7 +59,7 @@ class Simulator(LabNode[Settings]):
         self._publish_true_model()
 
         self._began, self._epoch = time.monotonic(), 1e-9 * self.get_clock().now().nanoseconds
-        self.every(TICK, self._tick)
+        self.every(SLOW_TICK if is_human else TICK, self._tick)
         self.serve(Trigger, "~/clear_plate", self._on_clear_plate)
         self.serve(Trigger, "~/step_on" if is_human else "~/mount_arm", self._on_put_body_on)
         self.serve(PlaceLoadCell, "~/place_load_cell", self._on_place_load_cell)

@@ -136,7 +136,7 @@ class Scene:
 
     def _change(self, **changes: object) -> None:
         if self.moving:
-            raise InputError(f"The {self.subject.noun} is moving; wait for the motion to end.")
+            raise InputError(f"The {self.subject.noun} is moving; let it come to rest.")
         if "body_on_plate" in changes:
             changes.setdefault("weight", None)
         self._settings.append(replace(self._settings[-1], since=self.time, **changes))  # type: ignore[arg-type]

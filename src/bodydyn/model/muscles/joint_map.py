@@ -78,7 +78,7 @@ class JointMap:
         own = np.where(self._turning, self._middles + _wrapped(own - self._middles), own)
         excess = np.abs(own - np.clip(own, self._limits.lower, self._limits.upper))
         # Close to hanging down, a link's plane swings wildly and means little.
-        beyond = excess > LEEWAY * np.maximum(np.linalg.norm(slopes, axis=1), 1.0)
+        beyond = excess > LEEWAY * np.maximum(self._turning * np.linalg.norm(slopes, axis=1), 1.0)
         return own, slopes, [name for name, out in zip(self._names, beyond) if out]
 
     def _globe_angles(self, positions: Array) -> Array:
