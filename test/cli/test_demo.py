@@ -13,3 +13,15 @@ def test_the_whole_chain_without_ros(tmp_path):
     lift = found["lift"]
     assert lift["truth"] - 1 < lift["inner"] < lift["identified"] < lift["truth"] + 1
     assert (tmp_path / "demo.html").read_text().count("<img") == 3
+
+
+def test_a_person_without_ros(tmp_path):
+    found = summary("demo", "--scene", "human", "--seed", 5, "--report", tmp_path / "demo.html")
+    tables, raw, recalibrated = found["identified"].values()
+    for error in ("force_error", "moment_error"):
+        assert recalibrated[error] < 0.4 * min(raw[error], tables[error])
+    assert abs(recalibrated["mass"] - found["true_mass"]) < 0.1
+    assert max(found["angle_error"], found["marker_angle_error"]) < 0.04
+    lift = found["lift"]
+    assert 0.7 * lift["truth"] < lift["inner"] < min(lift["truth"], lift["identified"])
+    assert (tmp_path / "demo.html").read_text().count("<img") == 4

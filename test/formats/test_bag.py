@@ -6,8 +6,10 @@ from rosbags.typesys import Stores, get_typestore
 from bodydyn import BodydynError, bsip
 from bodydyn.formats import Facts, read_recording
 from bodydyn.model import Body
-from bodydyn.sim import RobotScene
-from support.command import run
+from bodydyn.model.pose import to_xyz_rpy
+from bodydyn.sim import HumanScene, RobotScene
+from support.bags import write_bag
+from support.command import run, summary
 from support.data import needs
 
 WRENCH = "geometry_msgs/msg/WrenchStamped"
@@ -95,3 +97,51 @@ def test_identification_and_capacity_from_a_bag_are_those_from_its_signals(tmp_p
     )
     run("capacity", "arm.urdf", "--metric", "force", "--recording", "bag", "-o", "out.csv")
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 1 + len(signals["encoders"])
+
+
+def test_a_person_from_the_markers_in_a_bag(tmp_path, monkeypatch):
+    needs("rclpy")
+    pytest.importorskip("myo_sim")
+    from rclpy.serialization import serialize_message
+
+    from bodydyn.ros import convert
+    from bodydyn_ros.msg import Markers
+
+    monkeypatch.chdir(tmp_path)
+    scene = HumanScene()
+    (tmp_path / "me.urdf").write_text(scene.urdf)
+    scene.play_motion(3.0)
+    scene.advance(1.2)
+    frames, messages = scene.advance(0.3)["markers"], []
+    for row, (time, places) in enumerate(zip(frames.times, frames.values)):
+        seen = list(zip(scene.labels, map(convert.point, places.reshape(-1, 3))))[row % 2 :]
+        labels, positions = map(list, zip(*seen[::-1]))
+        message = Markers(header=convert.header(time), labels=labels, positions=positions)
+        messages.append(serialize_message(message))
+    write_bag(tmp_path / "bag", {"mocap_markers": Markers}, {"mocap_markers": messages})
+    run("human", "track", "me.urdf", "bag", "-o", "q.csv")
+    angles = read_recording("q.csv").joint_signals["position"]
+    np.testing.assert_allclose(angles.values, scene.true_motion(frames.times)[0], atol=0.1)
+
+    asked = "me.urdf", "--muscles", "myoarm", "--frame", "right_grip", "--metric", "force"
+    run(
+        "capacity",
+        *asked,
+        "--recording",
+        "q.csv",
+        "--floating-base",
+        "--direction",
+        "0,0,1",
+        "-o",
+        "f.csv",
+    )
+    lifts = np.genfromtxt("f.csv", delimiter=",", names=True)["forceright_grip_reach"]
+    q, dq, _ = scene.true_motion(frames.times)[:, 9]
+    state = [
+        f"--{flag}={j}={v}"
+        for flag, own in (("pose", q), ("moving", dq))
+        for j, v in zip(scene.joints, own)
+    ]
+    base = to_xyz_rpy(scene.true_base(frames.times[9]))
+    true = summary("capacity", *asked, *state, "--base-pose", *base, "--direction", "0,0,1")
+    assert lifts[9] == pytest.approx(true["metrics"]["force@right_grip"]["reach"], rel=0.1)

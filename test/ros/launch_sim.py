@@ -1,4 +1,4 @@
-"""For `launch_test`; test_lab.py runs it."""
+"""For `launch_test`; test_lab.py runs it, with scene:=robot or scene:=human."""
 
 import unittest
 from pathlib import Path
@@ -11,6 +11,8 @@ from launch.actions import IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 
 from bodydyn.ros.demo.client import Client
+from bodydyn.ros.package import SIM_NODES
+from support.human_scenario import check_person
 from support.scenario import check_lab
 
 
@@ -23,14 +25,14 @@ def generate_test_description():
 
 
 class TestLab(unittest.TestCase):
-    def test_scenario(self):
+    def test_scenario(self, test_args):
         rclpy.init(args=[])
         self.addCleanup(rclpy.shutdown)
-        check_lab(Client())
+        {"robot": check_lab, "human": check_person}[test_args["scene"]](Client())
 
 
 @launch_testing.post_shutdown_test()
 class TestShutdown(unittest.TestCase):
-    def test_every_node_exits_cleanly(self, proc_info):
-        assert len(proc_info.process_names()) == 5
+    def test_every_node_exits_cleanly(self, proc_info, test_args):
+        assert len(proc_info.process_names()) == len(SIM_NODES[test_args["scene"]])
         launch_testing.asserts.assertExitCodes(proc_info)

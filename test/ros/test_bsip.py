@@ -22,7 +22,7 @@ from bodydyn_ros.action import DesignExcitation
 from bodydyn_ros.msg import IdentifiedParameters, PlateCalibration, Polytope
 from bodydyn_ros.srv import Identify, PlayMotion, QueryCapacity, StartRecording
 from support import people
-from support.talking import publisher
+from support.talking import publisher, result_of, sent
 
 
 def refusal(client, kind, service, **fields):
@@ -116,18 +116,6 @@ def test_a_crash_loses_under_a_second_of_a_recording(client, start, tmp_path):
     found = bsip.identify(read_model(tmp_path / "arm.urdf"), [recording], signals="torque")
     assert found.held_out_error.torque_rms < 0.2 * found.prior_error.torque_rms
     assert recording.wrench.duration > 5
-
-
-def sent(client, action, feedback=None, **fields):
-    goal = action.send_goal_async(DesignExcitation.Goal(**fields), feedback)
-    client.wait_until(goal.done, "the goal's acceptance")
-    return goal.result()
-
-
-def result_of(client, goal):
-    answer = goal.get_result_async()
-    client.wait_until(answer.done, "the design")
-    return answer.result().result
 
 
 def shown(client, namespace, words=""):

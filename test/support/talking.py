@@ -1,8 +1,13 @@
 """What the tests of running nodes share."""
 
+from contextlib import suppress
+
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+
+from bodydyn import BodydynError
+from bodydyn_ros.action import DesignExcitation
 
 
 def publisher(client, kind, topic, subscribers=1):
@@ -13,15 +18,24 @@ def publisher(client, kind, topic, subscribers=1):
 
 
 def diagnosis(client, node, words):
-    """Waits until the node's diagnostics hold the words."""
+    diagnoses(client, **{node: words})
+
+
+def diagnoses(client, **wanted):
+    """Waits until each node's diagnostics have held its words."""
     with client.listening(DiagnosticArray, "/diagnostics") as heard:
-        client.wait_until(
-            lambda: any(
-                s.name == f"/{node}" and words in s.message for m in heard for s in m.status
-            ),
-            f"'{words}' from {node}",
-            30,
-        )
+
+        def said(node):
+            return [s.message for m in heard for s in m.status if s.name == f"/{node}"]
+
+        def lacking():
+            return {
+                n: said(n)[-1:] for n, words in wanted.items() if words not in " ".join(said(n))
+            }
+
+        with suppress(BodydynError):
+            client.wait_until(lambda: not lacking(), "diagnostics", 40)
+        assert not lacking(), wanted
 
 
 def set_parameter(client, node, name, value):
@@ -33,3 +47,15 @@ def heard_from(client, topic):
     """Waits until a subscription just made has found the topic's publisher."""
     client.wait_until(lambda: client.count_publishers(topic), f"a publisher of {topic}")
     client.pause(1.0)
+
+
+def sent(client, action, feedback=None, **fields):
+    goal = action.send_goal_async(DesignExcitation.Goal(**fields), feedback)
+    client.wait_until(goal.done, "the goal's acceptance")
+    return goal.result()
+
+
+def result_of(client, goal):
+    answer = goal.get_result_async()
+    client.wait_until(answer.done, "the design")
+    return answer.result().result
