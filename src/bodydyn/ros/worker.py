@@ -77,6 +77,7 @@ def _run(job: Callable[[], Outcome], number: float) -> Outcome:
 def _settle_in(board: Any) -> None:
     global _board
     _board = board
+    os.nice(10)  # a solve can wait, and the streams of all nodes cannot
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -27,7 +27,10 @@ class Client(Node):
         while not done():
             if time.monotonic() > deadline:
                 raise BodydynError(f"Gave up after {patience:g} s of waiting for {what}.")
-            self._spinner.spin_once(timeout_sec=0.05)
+            self.spin_once(0.05)
+
+    def spin_once(self, patience: float) -> None:
+        self._spinner.spin_once(timeout_sec=patience)
 
     def pause(self, seconds: float) -> None:
         end = time.monotonic() + seconds
