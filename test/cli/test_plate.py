@@ -154,6 +154,7 @@ def test_no_input_is_overwritten(tmp_path, monkeypatch):
         "apply c.yaml a.csv -o a.csv",
         "apply c.yaml a.csv -o b.csv --report c.yaml",
         "depth sheet.csv --report sheet.csv",
+        "depth sheet.csv --report a.csv",
         "depth sheet.csv --calibration c.yaml --report c.yaml",
         "depth sheet.csv -o d.yaml --report d.yaml",
     ):

@@ -87,7 +87,7 @@ def _run(
     **given: Any,
 ) -> None:
     from bodydyn.formats.plate_calibration import load_calibration, save_calibration
-    from bodydyn.formats.plate_sheet import read_sheet
+    from bodydyn.formats.plate_sheet import files_of_sheet, read_sheet
     from bodydyn.plate import Calibration
     from bodydyn.report.page import render_text
     from bodydyn.workflows.plate import certificate, jobs, summary
@@ -95,7 +95,7 @@ def _run(
     if output and output.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"A calibration is stored as YAML, so '{output}' must end in .yaml.")
     # The calibration in use may be replaced by the next, but not by the report.
-    check_outputs([output, given["report"]], [sheet])
+    check_outputs([output, given["report"]], [sheet, *files_of_sheet(sheet)])
     check_outputs([given["report"]], [calibration])
     base = load_calibration(calibration) if calibration else Calibration()
     number = 1 if reading.plate is None else reading.plate

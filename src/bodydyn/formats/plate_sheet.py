@@ -1,6 +1,7 @@
 """The sheet of a plate's calibration: a CSV file with a row for each recording."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -47,6 +48,27 @@ def read_sheet(
     path: Path, facts: Facts | None = None, plate: int = 1, pose: Array | None = None
 ) -> list[Entry]:
     """The rest says how to read the recordings, whose names count from the sheet's folder."""
+    entries = []
+    for line, row in _rows(path):
+        with _on_line(line, path):
+            entries.append(_with_files(_entry(row), row, path.parent, facts, plate, pose))
+    return entries
+
+
+def files_of_sheet(path: Path) -> list[Path]:
+    names = (row[column] for _, row in _rows(path) for column in ("file", "reference"))
+    return [path.parent / name for name in names if name]
+
+
+@contextmanager
+def _on_line(line: int, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BodydynError as error:
+        raise type(error)(f"Line {line} of '{path}': {error}") from error
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     text = Text(path, MOST_TYPED_BYTES)
     header = text.find(lambda cells: "kind" in map(str.lower, cells))
     if header is None:
@@ -56,18 +78,13 @@ def read_sheet(
     names = [name.lower() for name in header.names]
     if twice := [name for name in _COLUMNS if names.count(name) > 1]:
         raise InputError(f"'{path}' has the column '{twice[0]}' twice; keep one.")
-    entries = []
     for line, cells in text.typed_rows(header, MOST_ROWS, _NUMBERS):
-        try:
+        with _on_line(line, path):
             if any(cells[len(names) :]):
                 raise InputError("It has more cells than the header; is a comma the decimal mark?")
             if header.separator == " " and 2 < len(cells) < len(names):
                 raise InputError("Spaces cannot show which of its cells are empty; use commas.")
-            row = dict.fromkeys(_COLUMNS, "") | dict(zip(names, cells))
-            entries.append(_with_files(_entry(row), row, path.parent, facts, plate, pose))
-        except BodydynError as error:
-            raise type(error)(f"Line {line} of '{path}': {error}") from error
-    return entries
+        yield line, dict.fromkeys(_COLUMNS, "") | dict(zip(names, cells))
 
 
 def _entry(row: Mapping[str, str]) -> Entry:
