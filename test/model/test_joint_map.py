@@ -14,6 +14,7 @@ from bodydyn.model.muscles import load_muscle_model
 from bodydyn.model.muscles.joint_map import JointMap
 from bodydyn.model.muscles.muscled import MuscledBody
 from bodydyn.model.tree import Tree
+from bodydyn.workflows.demo import steps
 
 BODY = Body(make_human(Person("male", 1.76, 74.0)))
 RANGES = {
@@ -49,7 +50,8 @@ def test_both_hands_turn_alike_and_moment_arms_are_changes_of_length(myoarm):
         theirs = data.body("thirdmc_r").xmat.reshape(3, 3).copy()
         return thorax.T @ hand, theirs, data.actuator_length[myoarm._actuators].copy(), arms
 
-    at_zero = state(STILL)[1]
+    myoarm.dynamics(np.zeros(7), np.zeros(7), [])
+    at_zero = data.body("thirdmc_r").xmat.reshape(3, 3).copy()
     for q in poses(10):
         ours, theirs, _, arms = state(q)
         off = Rotation.from_matrix(facing @ ours @ facing.T @ at_zero @ theirs.T).magnitude()
@@ -58,6 +60,18 @@ def test_both_hands_turn_alike_and_moment_arms_are_changes_of_length(myoarm):
         shortening = (state(q - step)[2] - state(q + step)[2]) / 2
         assert np.median(np.abs(step @ arms - shortening)) < 1e-3 * np.abs(shortening).max()
         assert np.flatnonzero(arms.any(axis=1)).tolist() == sorted(ARM)
+
+
+def test_a_hanging_arm_is_as_strong_as_one_a_little_raised(myoarm):
+    def force(**shoulder):
+        pose = {f"right_shoulder_{name}": angle for name, angle in shoulder.items()}
+        q = by_joint(BODY.joints, {"right_elbow_flexion": 1.3, **pose})
+        return steps.force_at(MuscledBody(BODY, myoarm, ["right_arm"]), "right_grip", q).shape
+
+    raised = force(abduction=0.25).volume
+    for angle in (0.0, 1e-3, -1e-3, 0.02, -0.05, 0.1):
+        assert force(abduction=angle).volume == pytest.approx(raised, rel=0.3)
+        assert force(flexion=angle).volume == pytest.approx(raised, rel=0.3)
 
 
 def test_gravity_and_inertia_are_the_bodys_own(myoarm):

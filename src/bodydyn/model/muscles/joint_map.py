@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from bodydyn.arrays import Array
 from bodydyn.errors import InputError, unknown
@@ -24,6 +25,7 @@ RIGHT_ARM = (
 
 STEP = 1e-6  # rad or m, of central differences
 LEEWAY = 0.2  # rad beyond a muscle model's range
+LEAST_ELEVATION = 0.2  # rad
 _GLOBE = ("plane", "elevation", "twist")
 _NUMBER = r"\d*\.?\d+"
 _ENTRY = re.compile(
@@ -66,6 +68,8 @@ class JointMap:
         self._middles = (
             np.nan_to_num(self._limits.lower) / 2 + np.nan_to_num(self._limits.upper) / 2
         )
+        planes = self._matrix[:, self._count :: len(_GLOBE)]
+        self._usual_planes = np.linalg.pinv(planes) @ (self._middles - self._offsets)
 
     def at(self, positions: Array) -> tuple[Array, Array, list[str]]:
         """The muscle model's positions, their slopes, and those of its joints out of range."""
@@ -85,10 +89,30 @@ class JointMap:
         if not self._pairs:
             return np.zeros((len(positions), 0))
         turns = self._tree.poses(positions, np.eye(4), self._pairs)[..., :3, :3]
-        x, y, z = np.einsum("bsji,bsjk->kibs", turns[::2], turns[1::2])
-        plane, elevation = np.arctan2(-z[1], -z[0]), np.arctan2(np.hypot(z[0], z[1]), z[2])
-        twist = np.arctan2(x[1] - y[0], x[0] + y[1])
-        return np.transpose([plane, elevation, twist]).reshape(len(positions), -1)
+        turns = np.swapaxes(turns[::2], -1, -2) @ turns[1::2]
+        return np.hstack(
+            [_globe(own @ _raising(own[0], plane)) for own, plane in zip(turns, self._usual_planes)]
+        )
+
+
+def _globe(turns: Array) -> Array:
+    x, y, z = turns.T
+    plane, elevation = np.arctan2(-z[1], -z[0]), np.arctan2(np.hypot(z[0], z[1]), z[2])
+    return np.transpose([plane, elevation, np.arctan2(x[1] - y[0], x[0] + y[1])])
+
+
+def _raising(turn: Array, usual_plane: float) -> Array:
+    """What lifts a hanging link to the least elevation, in its own frame.
+
+    At the globe's pole the plane has no slope, and near it the moment arms grow without bound.
+    """
+    plane, elevation, _ = _globe(turn)
+    if elevation >= LEAST_ELEVATION:
+        return np.eye(3)
+    axis, usual = (np.array([np.sin(own), -np.cos(own), 0.0]) for own in (plane, usual_plane))
+    swing, along = elevation * axis, elevation * axis @ usual
+    raised = swing + usual * (np.sqrt(along**2 + LEAST_ELEVATION**2 - elevation**2) - along)
+    return turn.T @ (Rotation.from_rotvec(raised) * Rotation.from_rotvec(-swing)).as_matrix() @ turn
 
 
 def _parsed(entry: str) -> tuple[str, float, str, float]:
