@@ -4,9 +4,10 @@ PYTHON ?= python3
 # A ROS that is sourced in the calling shell must not mix with the wheels.
 ENTER := unset PYTHONPATH LD_LIBRARY_PATH && source scripts/env.sh &&
 PIP := .venv/bin/python -m pip install --quiet --disable-pip-version-check
+LIBRARY_TESTS := OPENBLAS_NUM_THREADS=1 python -m pytest -n 2 --dist loadfile --ignore test/ros
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: setup demo test lint bench clean
+.PHONY: setup demo test test-jazzy lint bench clean
 
 setup: install/.built build/.kernel
 
@@ -17,10 +18,13 @@ test: setup .venv/.test
 ifdef TESTS
 	$(ENTER) python -m pytest $(TESTS)
 else
-	@# The nodes run in real time, and need both cores to themselves.
-	$(ENTER) OPENBLAS_NUM_THREADS=1 python -m pytest -n 2 --dist loadfile --ignore test/ros
-	$(ENTER) python -m pytest test/ros
+	$(ENTER) $(LIBRARY_TESTS)
+	$(ENTER) python -m pytest -n 2 --dist worksteal test/ros -m "not whole_lab"
+	$(ENTER) python -m pytest test/ros -m whole_lab
 endif
+
+test-jazzy: setup .venv/.test build/jazzy/.laid
+	$(ENTER) PYTHONPATH="$$PWD/build/jazzy:$$PYTHONPATH" $(LIBRARY_TESTS) -m "not sweep"
 
 lint: setup .venv/.test
 	$(ENTER) ruff check . && ruff format --check . && mypy && lint-imports
@@ -41,6 +45,11 @@ clean:
 	$(PIP) -c requirements/run.txt -r $<
 	@touch $@
 
+build/jazzy/.laid: requirements/jazzy-stock.txt .venv/.run
+	rm -rf $(@D)
+	$(PIP) --no-deps --target $(@D) -r $<
+	@touch $@ $(@D)/COLCON_IGNORE
+
 # Launch and parameter files are installed as links, so only a new one needs a build.
 install/.built: .venv/.run CMakeLists.txt package.xml launch config action msg srv \
 		$(wildcard cmake/* action/* msg/* srv/*)
@@ -51,8 +60,8 @@ install/.built: .venv/.run CMakeLists.txt package.xml launch config action msg s
 	@touch $@
 
 # numba notices a change only in the file of the function called, not in those that it calls.
-build/.kernel: install/.built $(wildcard src/bodydyn/*/kernel/*.py)
-	@rm -f src/bodydyn/*/kernel/__pycache__/*.nb[ic]
+build/.kernel: .venv/.run $(wildcard src/bodydyn/*/kernel/*.py)
+	@mkdir -p build && rm -f src/bodydyn/*/kernel/__pycache__/*.nb[ic]
 	$(ENTER) printf '%s\n' capacity imu | \
 		xargs -P 2 -I JOB python -c "import bodydyn.JOB; bodydyn.JOB.warm_up()"
 	@touch $@

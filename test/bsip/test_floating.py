@@ -35,6 +35,7 @@ def changed(recording, values, late=0.0):
     ("model", "link", "limb"),
     [(people.human, "left_forearm", "left_"), (people.humanoid, "leg_right_4_link", "leg_right")],
 )
+@pytest.mark.sweep
 def test_two_kilograms_are_found_and_weighed(model, link, limb):
     load = people.payload_trial(model(), link, 11, named=False, seconds=10).payload
     assert load.link.startswith(limb)
@@ -52,6 +53,7 @@ def test_an_exoskeleton_in_two_steps():
     assert np.isnan(result.viscous).sum() == 35
 
 
+@pytest.mark.sweep
 def test_the_intervals_hold_the_truth():
     held = [people.interval_trial(people.human(), seed, True, 10) for seed in (20, 21, 22)]
     assert 0.9 <= np.mean(held) <= 0.99

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import bodydyn
 
 PROGRAM = """
@@ -15,6 +17,7 @@ print(robot.force_polytope(np.eye(2), [-1, -1], [1, 1]).support([1, 1]))
 """
 
 
+@pytest.mark.sweep
 def test_compiles_once_from_a_read_only_install(tmp_path):
     package = tmp_path / "site" / "bodydyn"
     shutil.copytree(Path(bodydyn.__file__).parent, package, ignore=lambda *_: ["__pycache__"])

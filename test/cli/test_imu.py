@@ -80,7 +80,10 @@ def test_a_mot_file_has_degrees_and_opens_in_opensim(folder):
     np.testing.assert_allclose(
         read.joint_signals["position"].values[:, 2], table("out.csv")["elbow_position"]
     )
-    opened = pytest.importorskip("opensim").TimeSeriesTable("out.mot")
+    needs("opensim")
+    import opensim
+
+    opened = opensim.TimeSeriesTable("out.mot")
     elbow = opened.getDependentColumn("elbow").to_numpy()
     np.testing.assert_allclose(np.radians(elbow), table("out.csv")["elbow_position"])
 
@@ -125,6 +128,7 @@ def test_a_bag_gives_what_the_csv_gives(folder, storage):
     )
 
 
+@pytest.mark.sweep
 def test_a_real_knee_from_two_movella_dots():
     """The person sits, stands up and moves about. There is no reference, so only limits judge."""
     files = sorted(data_file("imu/vendor_exports/movella_dot").glob("*.csv"))

@@ -3,6 +3,7 @@
 import re
 import shlex
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from bodydyn.bsip.excitation import optimising
 from bodydyn.formats import PlateRecording, read_markers, read_model, read_recording
 from bodydyn.formats.c3d_output import write_c3d
 from bodydyn.formats.plain_csv import write_plain_csv
-from bodydyn.formats.plate_calibration import load_calibration
+from bodydyn.formats.plate_calibration import load_calibration, save_calibration
 from bodydyn.formats.plate_sheet import write_recordings
 from bodydyn.model import Body, urdf
 from bodydyn.plate import Calibration
@@ -20,6 +21,7 @@ from bodydyn.signals import Series
 from bodydyn.sim import RobotScene, arm
 from bodydyn.workflows.plate import jobs, logbook
 from support import people, plates, reference, reference_arm, sheets
+from support.bags import write_bag
 from support.command import run, summary
 from support.data import data_file, needs
 from support.recordings import save, save_c3d
@@ -87,9 +89,52 @@ def test_the_capacity_commands(tmp_path):
     columns = {f"{name}_position": q for name, q in zip(scene.joints, joints.values.T)}
     write_plain_csv(tmp_path / "motion.csv", {"t": joints.times, **columns})
     (tmp_path / "arm.urdf").write_text(scene.urdf)
-    for words in commands("capacity.md"):
+    Path("me.urdf").write_text(people.human())
+    random, body = np.random.default_rng(0), Body(scene.urdf)
+    sweep = people.record(scene.true_urdf, random, 5, people.Dance(body, random, False), range(7))
+    save(Path("sweep.csv"), body.joints, sweep)
+    *plain, inner, muscled = commands("capacity.md")
+    for words in plain:
         run(*words)
     assert {"pose.png", "lift.csv", "arm.html"} < {file.name for file in tmp_path.iterdir()}
+    assert "force_inner" in run(*inner).output
+    assert "muscle force" in run(*muscled).output
+
+
+def test_the_commands_on_a_bag():
+    needs("rclpy")
+    from rclpy.serialization import serialize_message
+
+    from bodydyn.ros import convert
+
+    scene = RobotScene(plate_rate=100)
+    scene.play_motion(5.0)
+    signals = scene.advance(5.0)
+    makers = {link: partial(convert.imu_message, link=link) for link in arm.IMU_LINKS}
+    makers["wrench_raw"] = partial(convert.wrench_message, frame="plate")
+    makers["joint_states"] = lambda t, values: convert.joint_message(
+        t, scene.joints, position=values
+    )
+    signals |= {"wrench_raw": signals["plate"], "joint_states": signals["encoders"]}
+    messages = {
+        topic: [
+            make(1 + t, values=row) for t, row in zip(signals[topic].times, signals[topic].values)
+        ]
+        for topic, make in makers.items()
+    }
+    kinds = {topic: type(own[0]) for topic, own in messages.items()}
+    write_bag(Path("run"), kinds, {t: map(serialize_message, own) for t, own in messages.items()})
+    Path("arm.urdf").write_text(scene.urdf)
+    save_calibration(Path("plate.yaml"), Calibration(gain=2.0), {})
+
+    for words in commands("lab.md"):
+        run(*words)
+    raw = signals["plate"].values[:, 2]
+    np.testing.assert_allclose(columns("forces.csv")["p1_fz"], 2 * raw, rtol=1e-6)
+    angles = columns("angles.csv")
+    true = scene.true_motion(angles["t"][-1:] - 1)[0][0, scene.joints.index("elbow")]
+    assert angles["elbow_position"][-1] == pytest.approx(true, abs=0.1)
+    assert len(columns("capacity.csv")) == len(signals["encoders"])
 
 
 def test_the_plate_command_that_repeats_a_fit_of_the_node(tmp_path):

@@ -13,6 +13,7 @@ TWO = ["upper_imu", "tip_imu"]
 @pytest.mark.parametrize(
     ("degrees", "metres", "encoders"), [(1, 0.005, False), (130, 0.03, False), (80, 0.03, True)]
 )
+@pytest.mark.sweep
 def test_mountings_are_found_within_their_sigmas(degrees, metres, encoders):
     errors = mounting_errors(3, degrees, metres)
     found = calibrated(3, TWO, errors, encoders)
@@ -27,6 +28,7 @@ def test_mountings_are_found_within_their_sigmas(degrees, metres, encoders):
     assert rms(followed(run, calibration=found.mountings)[0]).max() < 0.5
 
 
+@pytest.mark.sweep
 def test_a_leg_is_calibrated_although_a_ball_joint_shows_no_heading():
     body, run = lower_body.simulate(1, 12)
     turns = {k: Rotation.random(random_state=n) for n, k in enumerate(lower_body.LINKS[:3])}

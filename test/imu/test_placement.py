@@ -10,6 +10,7 @@ from support import people
 from support.reference_arm import BODY, followed, mounting_errors, rms, simulate
 
 
+@pytest.mark.sweep
 def test_simulation_confirms_the_ranking():
     def simulated(links):
         runs = (simulate(s, links, 20, errors=mounting_errors(s), scale=0.005) for s in range(5))
@@ -42,6 +43,7 @@ def test_a_knee_needs_the_thigh_and_the_shank():
     assert [own.links for own in ranked if own.enough] == [("left_thigh", "left_shank")]
 
 
+@pytest.mark.sweep
 def test_without_imu_links_each_part_is_a_candidate():
     ranked = imu.place(Body(nominal_urdf().replace("imu", "mark")), accuracy=0.05)
     assert sum(len(own.links) == 1 for own in ranked) == 7

@@ -36,6 +36,7 @@ def two_segments(name, smooth):
         ("ball_62s", True, 1.9),
     ],
 )
+@pytest.mark.sweep
 def test_two_segments(name, smooth, most):
     trial, motion = two_segments(name, smooth)
     error = rms(trial.two_segment_errors(motion.times, motion.positions))

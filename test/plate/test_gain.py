@@ -38,6 +38,7 @@ def test_recordings_without_a_step(signal, cause):
         plate.find_step(TIMES[: len(signal)], signal)
 
 
+@pytest.mark.sweep
 def test_the_interval_holds_the_truth_as_often_as_it_says():
     intervals = [plate.calibrate_gain(*weighings(seed)).slope.interval() for seed in range(400)]
     assert 0.92 <= np.mean([low < 341.28 < high for low, high in intervals]) <= 0.98

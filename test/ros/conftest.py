@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 from contextlib import ExitStack
 from unittest import mock
 
@@ -16,6 +17,8 @@ from bodydyn.ros.demo.processes import isolate, running
 def client(tmp_path):
     with mock.patch.dict(os.environ):
         isolate(tmp_path)
+        if worker := os.environ.get("PYTEST_XDIST_WORKER"):  # two tests at once must not meet
+            os.environ["ROS_DOMAIN_ID"] = str(random.randrange(52, 100, 4) + int(worker[2:]) % 4)
         rclpy.init(args=[])
         node = Client("test")
         yield node

@@ -48,6 +48,7 @@ def recording(client, path, kinds, storage):
     heard |= {t: [deserialize_message(data, kinds[t]) for data in own] for t, own in heard.items()}
 
 
+@pytest.mark.whole_lab
 def test_a_payload_from_imus_and_a_plate_live_and_from_the_bag(
     client, start, tmp_path, monkeypatch
 ):

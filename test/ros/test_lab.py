@@ -13,6 +13,8 @@ from bodydyn.ros.demo.processes import simulated_lab
 from support.human_scenario import check_person
 from support.scenario import check_lab
 
+pytestmark = pytest.mark.whole_lab
+
 
 def run_scene(client, tmp_path, scene, check):
     with simulated_lab(tmp_path, scene=scene) as nodes:

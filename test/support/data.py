@@ -4,6 +4,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -17,3 +18,5 @@ def needs(library):
     """Skips without importing it, since OpenSim's import changes the environment."""
     if not find_spec(library):
         pytest.skip(f"{library} is not installed")
+    if library == "opensim" and np.__version__.startswith("1."):
+        pytest.skip("opensim needs NumPy 2")

@@ -7,9 +7,10 @@ import numpy as np
 from bodydyn import bsip
 from bodydyn.model import Body
 from bodydyn.model.doubt import InertialDoubt
+from bodydyn.model.dynamics import Robot
 from bodydyn.signals import Series
 from bodydyn.sim.arm import HOME, nominal_urdf
-from bodydyn.workflows.demo.robot import force_at
+from bodydyn.workflows.demo.steps import force_at
 from support import people
 
 POSES = HOME + np.random.default_rng(0).uniform(-0.7, 0.7, (20, 7))
@@ -36,8 +37,12 @@ def inner_trial(seed, **options):
     """For each pose: whether every inner vertex is in the true set, and the ratio of volumes."""
     result, true = identified(seed, **options)
     doubt, rows = InertialDoubt(Body(result.urdf), result.links, result.covariance), []
+    found, real = Robot(Body(result.urdf)), Robot(Body(true))
     for pose in POSES:
-        inner, whole = force_at(result.urdf, pose, doubt).shape, force_at(true, pose).shape
+        inner, whole = (
+            force_at(found, "tool", pose, doubt).shape,
+            force_at(real, "tool", pose).shape,
+        )
         inside = (inner.vertices @ whole.normals.T <= whole.offsets + 1e-9).all()
         rows.append((inside, inner.volume / whole.volume))
     return np.array(rows)
