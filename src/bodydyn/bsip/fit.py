@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from bodydyn.arrays import Array
+from bodydyn.arrays import Array, covariance_root
 from bodydyn.bsip import solving, uncertainty
-from bodydyn.bsip.factors import FOLDS, Factors, merged
+from bodydyn.bsip.factors import FOLDS, Factors, extended, merged
 from bodydyn.bsip.options import Options
-from bodydyn.bsip.regressor import Alignment, Regressor, Rows
+from bodydyn.bsip.regressor import CHUNK, Alignment, Regressor, Rows
 from bodydyn.bsip.restrictions import Restrictions, without_influence
 from bodydyn.bsip.result import Identification
 from bodydyn.bsip.ridge import (
@@ -25,6 +26,8 @@ from bodydyn.bsip.trial import Trial, noisier
 LONGEST_LAG = 0.25  # s
 MOST_PASSES = 12
 USUAL_INFLUENCE = 0.95
+DISTRUST = 3.0  # times the motion's noise; from 1 to 10 do nearly as well
+SPARSER = 16  # chunks, for each in which the motion's noise is judged
 SLIGHT_LAG = 0.01  # s, a frame of motion capture
 SLIGHT_OFFSET = 1.0  # as an unknown: a hundredth of the weight
 
@@ -135,7 +138,13 @@ class Fit:
     def solve(self) -> Solution:
         unknowns, factors, restrictions = self.unknowns, self.factors, self.restrictions
         method = self.options.method
-        x = solving.solve(unknowns, factors.whole, self.weight, restrictions, method)
+        # Less its pull at the prior, the motion's noise draws towards the prior and not towards
+        # zero. That pull is only estimated, so what the noise alone excites is held more firmly.
+        pull, links = self._pull_of_motion_noise(np.zeros(unknowns.count)), unknowns.of_links
+        holding = np.zeros((links.stop - links.start, unknowns.count + 1))
+        holding[:, links] = covariance_root(DISTRUST * self._motion_noise[links, links]).T
+        whole = extended(factors.whole, holding)
+        x = solving.solve(unknowns, whole, self.weight, restrictions, method, pull)
         springs = solving.springs(unknowns, x, self.weight, method)
         refits = uncertainty.refits(factors, x, springs, restrictions)
         return Solution(x, refits, *self.covariances(refits))
@@ -145,19 +154,31 @@ class Fit:
         scatter = uncertainty.scatter_of_gradient(
             self.factors, self._stretches(), refits, 2 * self._first.rate / self._first.pace.cutoff
         )
-        pull, x = np.zeros(self.unknowns.count), np.mean(refits, axis=0)
-        for trials, loaded in self._sets:
-            for trial in trials[:1]:
-                pair = [
-                    next(self.regressor.rows(own, loaded, self.alignment))
-                    for own in (trial, noisier(trial))
-                ]
-                each = uncertainty.pull_of_motion_noise(self.factors, pair[0], pair[1], x)
-                pull += each * sum(own.usable.sum() for own in trials)
+        pull = self._pull_of_motion_noise(np.mean(refits, axis=0))
         scatter += np.outer(pull, pull) + self._scatter_of_plates()
         return uncertainty.covariances(
             self.linear, self.factors.whole, scatter, self._of_prior, self.restrictions
         )
+
+    def _pull_of_motion_noise(self, x: Array) -> Array:
+        return (self._motion_noise @ np.append(-x, 1.0))[:-1]
+
+    @cached_property
+    def _motion_noise(self) -> Array:
+        """Judged from some of each trial's chunks, since it takes the regressor twice."""
+        total = np.zeros((self.unknowns.count + 1,) * 2)
+        for trials, loaded in self._sets:
+            for trial in trials:
+                usable = trial.usable_at(self.alignment.lag)
+                chunks = np.arange(len(usable)) // CHUNK
+                part = trial.without(~np.isin(chunks, np.unique(chunks[usable])[::SPARSER]))
+                pair = (
+                    self.regressor.rows(t, loaded, self.alignment) for t in (part, noisier(part))
+                )
+                share = usable.sum() / max(part.usable_at(self.alignment.lag).sum(), 1)
+                for clean, noisy in zip(*pair):
+                    total += share * uncertainty.motion_noise(self.factors, clean, noisy)
+        return total
 
     def _scatter_of_plates(self) -> Array:
         """A plate's errors are the same in every trial."""

@@ -21,9 +21,17 @@ _WHEN_STALLED = {"reduced_tol_gap_abs": 1e-2, "reduced_tol_gap_rel": 1e-2, "redu
 
 
 def solve(
-    unknowns: Unknowns, factor: Array, weight: float, restrictions: Restrictions, method: str
+    unknowns: Unknowns,
+    factor: Array,
+    weight: float,
+    restrictions: Restrictions,
+    method: str,
+    pull: Array,
 ) -> Array:
-    """The solution in which links and payloads are bodies, and friction resists."""
+    """The solution in which links and payloads are bodies, and friction resists.
+
+    `pull` is the part of columnsᵀ @ misfit that is to be left out.
+    """
     import cvxpy as cp
 
     x = cp.Variable(unknowns.count)
@@ -45,7 +53,7 @@ def solve(
         constraints.append(restrictions.matrix @ x == restrictions.values)
 
     cost = cp.sum_squares(factor[:, :-1] @ x - factor[:, -1]) + penalty @ cp.square(x)
-    problem = cp.Problem(cp.Minimize(cost + weight * sum(barriers)), constraints)
+    problem = cp.Problem(cp.Minimize(cost + 2 * pull @ x + weight * sum(barriers)), constraints)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # an inaccurate optimum is checked below

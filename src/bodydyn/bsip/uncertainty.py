@@ -43,16 +43,15 @@ def scatter_of_gradient(
     return sums.T @ sums
 
 
-def pull_of_motion_noise(factors: Factors, clean: Rows, noisy: Rows, x: Array) -> Array:
-    """The mean of columnsᵀ @ noise in one sample. It is not zero, as noisy motion enters both.
+def motion_noise(factors: Factors, clean: Rows, noisy: Rows) -> Array:
+    """What noisy motion adds to columnsᵀ @ columns, as the same rows with as much noise again show.
 
-    It makes inertias too small, however long the recording. The same rows with as much noise
-    again show its size.
+    It enters the columns and the residuals alike, and so shrinks inertias however long the
+    recording.
     """
-    changes = factors.precisions * (noisy.residuals(x) - clean.residuals(x))
-    return np.tensordot(noisy.columns[:-1] - clean.columns[:-1], changes, axes=2) / len(
-        clean.samples
-    )
+    changes = (noisy.columns - clean.columns) * np.sqrt(factors.precisions)
+    changes = changes.reshape(len(changes), -1)
+    return changes @ changes.T
 
 
 def pulls_of_plate(factors: Factors, rows: Rows, wrench: Array, errors: Array) -> Array:
