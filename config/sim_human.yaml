@@ -29,4 +29,4 @@
     link: right_grip
     metrics: [force, force_inner]
     rate: 10.0           # Hz
-    legend_position: [0.0, -0.9, 1.75]
+    legend_position: [0.75, 0.1, 1.6]

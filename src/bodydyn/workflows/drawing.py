@@ -9,7 +9,7 @@ COLOURS = {
     "velocity": (0.2, 0.55, 0.95),
     "acceleration": (0.2, 0.75, 0.45),
     "force": (0.95, 0.45, 0.15),
-    "force_inner": (0.6, 0.15, 0.05),
+    "force_inner": (0.9, 0.2, 0.6),
     "reachable": (0.7, 0.4, 0.9),
     "force_sum": (0.9, 0.25, 0.4),
     "force_intersection": (0.9, 0.75, 0.15),
