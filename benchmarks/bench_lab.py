@@ -169,7 +169,7 @@ def measure(folder: Path, stack: ExitStack, seconds: int) -> None:
     for name, own in listener.arrivals.items():
         numbers, times = np.transpose(own)
         delays[name] = times - sent[numbers.astype(int)]
-    table = [("", "median, ms", "99 %, ms", "share of a core", "MB, first and last minute")]
+    table = [("", "median, ms", "99 %, ms", "share of a core", "MB, third and last minute")]
     for name in (*pids, "DDS alone"):
         ends = [f"{np.median(own):.1f}" for own in (memory[name][:60], memory[name][-60:]) if own]
         quantiles = (f"{1e3 * own:.2f}" for own in np.percentile(delays[name], [50, 99]))
