@@ -54,7 +54,8 @@ build/jazzy/.laid: requirements/jazzy-stock.txt .venv/.run
 install/.built: .venv/.run CMakeLists.txt package.xml launch config action msg srv \
 		$(wildcard cmake/* action/* msg/* srv/*)
 	@echo "Building bodydyn_ros with colcon"
-	$(ENTER) colcon build --symlink-install --event-handlers console_direct- --cmake-args \
+	@# With this make's flags, colcon's own make would use one core.
+	$(ENTER) env -u MAKEFLAGS colcon build --symlink-install --event-handlers console_direct- --cmake-args \
 		-DCMAKE_PROJECT_INCLUDE="$$PWD/cmake/ros_wheels.cmake" -DBUILD_TESTING=OFF \
 		-DPython3_EXECUTABLE="$$PWD/.venv/bin/python"
 	@touch $@
