@@ -138,12 +138,8 @@ class Fit:
     def solve(self) -> Solution:
         unknowns, factors, restrictions = self.unknowns, self.factors, self.restrictions
         method = self.options.method
-        # Less its pull at the prior, the motion's noise draws towards the prior and not towards
-        # zero. That pull is only estimated, so what the noise alone excites is held more firmly.
-        pull, links = self._pull_of_motion_noise(np.zeros(unknowns.count)), unknowns.of_links
-        holding = np.zeros((links.stop - links.start, unknowns.count + 1))
-        holding[:, links] = covariance_root(DISTRUST * self._motion_noise[links, links]).T
-        whole = extended(factors.whole, holding)
+        plain = factors.whole, np.zeros(unknowns.count)
+        whole, pull = plain if method == "published" else self._without_motion_noise()
         x = solving.solve(unknowns, whole, self.weight, restrictions, method, pull)
         springs = solving.springs(unknowns, x, self.weight, method)
         refits = uncertainty.refits(factors, x, springs, restrictions)
@@ -159,6 +155,16 @@ class Fit:
         return uncertainty.covariances(
             self.linear, self.factors.whole, scatter, self._of_prior, self.restrictions
         )
+
+    def _without_motion_noise(self) -> tuple[Array, Array]:
+        """The factor and a pull to leave out, so that noise draws to the prior and not to zero.
+
+        The pull is only estimated, so what the noise alone excites is held more firmly.
+        """
+        count, links = self.unknowns.count, self.unknowns.of_links
+        holding = np.zeros((links.stop - links.start, count + 1))
+        holding[:, links] = covariance_root(DISTRUST * self._motion_noise[links, links]).T
+        return extended(self.factors.whole, holding), self._pull_of_motion_noise(np.zeros(count))
 
     def _pull_of_motion_noise(self, x: Array) -> Array:
         return (self._motion_noise @ np.append(-x, 1.0))[:-1]
