@@ -74,7 +74,6 @@ def test_myoarm_is_the_reference_arm():
 def test_opensim_agrees_with_its_moment_arm_solver_and_its_weight(request):
     request.addfinalizer(partial(locale.setlocale, locale.LC_ALL, locale.setlocale(locale.LC_ALL)))
     model, link = load("opensim")
-    needs("opensim")
     import opensim
 
     pose = {"hip_flexion_r": 0.5, "knee_angle_r": 0.9, "ankle_angle_r": 0.1}

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 from contextlib import ExitStack
 from unittest import mock
 
@@ -10,15 +9,14 @@ import pytest
 import rclpy
 
 from bodydyn.ros.demo.client import Client
-from bodydyn.ros.demo.processes import isolate, running
+from bodydyn.ros.demo.processes import DOMAINS, isolate, running
 
 
 @pytest.fixture
 def client(tmp_path):
     with mock.patch.dict(os.environ):
-        isolate(tmp_path)
-        if worker := os.environ.get("PYTEST_XDIST_WORKER"):  # two tests at once must not meet
-            os.environ["ROS_DOMAIN_ID"] = str(random.randrange(52, 100, 4) + int(worker[2:]) % 4)
+        worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+        isolate(tmp_path, DOMAINS[worker % 4 :: 4])  # two tests at once must not meet
         rclpy.init(args=[])
         node = Client("test")
         yield node

@@ -12,13 +12,15 @@ from ament_index_python.packages import get_package_prefix
 
 from bodydyn.ros.package import PACKAGE, SIM_NODES, SIM_PARAMETERS, config_file
 
+DOMAINS = range(50, 101)
 
-def isolate(home: Path) -> None:
+
+def isolate(home: Path, domains: range = DOMAINS) -> None:
     """Keep this process and its children from any real robot, and from stored calibrations."""
     taken = os.environ.get("ROS_DOMAIN_ID")
     os.environ.update(
         ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
-        ROS_DOMAIN_ID=random.choice([str(n) for n in range(50, 101) if str(n) != taken]),
+        ROS_DOMAIN_ID=random.choice([str(n) for n in domains if str(n) != taken]),
         ROS_HOME=str(home),
     )
     for way_out in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY"):
